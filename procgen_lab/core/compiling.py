@@ -1,0 +1,152 @@
+"""Compiling with Numba, and a disk cache that cannot go stale.
+
+`@kernel` compiles a function that Python calls too. `@helper` marks one that compiled code calls: it costs less to
+compile, and runs as plain Python anywhere else. Both check every index, because an unchecked write lands silently in
+the neighbouring level. `checked=False` is for hot loops that the tests run with `NUMBA_BOUNDSCHECK=1`.
+"""
+
+import functools
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, overload
+
+import numba
+from numba import extending
+from numba.core import event
+
+from procgen_lab.core.names import code
+from procgen_lab.core.notice import Notice
+
+_PACKAGE = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from (procgen_lab[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def is_built_in(function: Callable) -> bool:
+    return (getattr(function, "__module__", None) or "").startswith("procgen_lab.")
+
+
+@functools.cache
+def _source(module: str) -> str:
+    path = _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+    return path.read_text(encoding="utf-8") if path.is_file() else ""
+
+
+@functools.cache
+def _version(module: str) -> str:
+    """A digest of a module and all that it imports. Numba itself would notice a change to the one file only."""
+    digest = hashlib.sha256(f"{numba.config.BOUNDSCHECK}{_source(module)}".encode())
+    for parent, names in _IMPORT.findall(_source(module)):
+        for imported in [parent] if _source(parent) else [f"{parent}.{name}" for name in re.findall(r"\w+", names)]:
+            digest.update(_version(imported).encode())
+    return digest.hexdigest()[:12]
+
+
+def _learn_texts(function: Any) -> None:
+    """Code loaded from the cache holds only the codes of its texts, so they are made known here."""
+    for constant in function.__code__.co_consts:
+        if isinstance(constant, str):
+            code(constant)
+
+
+def jit(function: Any, *, owner: Any, checked: bool = True) -> Any:
+    """Compile on first call. The result is kept on disk, under a name that holds the version of `owner`'s sources.
+
+    A user's code is never kept: nothing could tell when the cell or the files that it relies on have changed.
+    """
+    _learn_texts(function)
+    cache = is_built_in(owner)
+    if cache:
+        function.__qualname__ = f"{owner.__module__.rpartition('.')[2]}_{owner.__name__}_{_version(owner.__module__)}"
+    return numba.njit(function, cache=cache, nogil=True, boundscheck=checked, no_cfunc_wrapper=True)
+
+
+@overload
+def kernel[F: Callable](function: F, /) -> F: ...
+@overload
+def kernel[F: Callable](*, checked: bool) -> Callable[[F], F]: ...
+def kernel(function: Any = None, /, *, checked: bool = True) -> Any:
+    """Compile a function for Python and for compiled code to call."""
+    if function is None:
+        return functools.partial(kernel, checked=checked)
+    return jit(function, owner=function, checked=checked)
+
+
+@overload
+def helper[F: Callable](function: F, /) -> F: ...
+@overload
+def helper[F: Callable](*, checked: bool) -> Callable[[F], F]: ...
+def helper(function: Any = None, /, *, checked: bool = True) -> Any:
+    """Let compiled code call a function."""
+    if function is None:
+        return functools.partial(helper, checked=checked)
+    _learn_texts(function)
+    return extending.register_jitable(boundscheck=checked, no_cfunc_wrapper=True)(function)
+
+
+def positional(function: Any) -> Any:
+    """A copy of a function that takes its keyword-only parameters by position, as Numba prefers."""
+    source = function.__code__
+    source = source.replace(co_argcount=source.co_argcount + source.co_kwonlyargcount, co_kwonlyargcount=0)
+    return FunctionType(source, function.__globals__, closure=function.__closure__)
+
+
+def specialise(loop: Any, body: Any) -> Any:
+    """Compile a copy of `loop` in which the global name `_body` is the function `body`.
+
+    A closure or a function passed as an argument would do the same, but would never be found in the disk cache.
+    """
+    _learn_texts(body)
+    inner = numba.njit(positional(body), boundscheck=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    names = loop.__globals__ | {"_body": inner}
+    return jit(FunctionType(loop.__code__, names), owner=body)
+
+
+class ObjectType(numba.types.NamedTuple):
+    """The base of Numba's types for our named tuples that have methods. Its short name keeps errors readable."""
+
+    def __init__(self, fields: Any, cls: type) -> None:
+        super().__init__(fields, cls)
+        self.name = cls.__name__
+
+
+def expose_methods(cls: type, numba_type: type) -> None:
+    """Let compiled code use the public methods and properties of a named tuple."""
+    extending.register_model(numba_type)(extending.models.TupleModel)
+    extending.typeof_impl.register(cls)(lambda value, _: numba_type([numba.typeof(field) for field in value], cls))
+    for name, member in vars(cls).items():
+        if isinstance(member, property):
+            _expose(extending.overload_attribute, numba_type, name, member.fget)
+        elif callable(member) and not name.startswith("_"):
+            _expose(extending.overload_method, numba_type, name, getattr(member, "py_func", member))
+
+
+def _expose(register: Callable, numba_type: type, name: str, function: Any) -> None:
+    @functools.wraps(function)
+    def typer(*args: Any, **kwargs: Any) -> Any:
+        return function
+
+    _learn_texts(function)
+    options = {"boundscheck": True, "no_cfunc_wrapper": True}
+    register(numba_type, name, strict=False, jit_options=options)(typer)
+
+
+class _Announcer(event.Listener):
+    """Says why the first run takes a while."""
+
+    def __init__(self) -> None:
+        self.notices: list[Notice] = []
+
+    def on_start(self, compiling: Any) -> None:
+        notice = Notice()
+        if not self.notices and is_built_in(compiling.data["dispatcher"].py_func):
+            notice.say("Compiling to machine code. This takes a few seconds, the first time only.")
+        self.notices.append(notice)
+
+    def on_end(self, compiling: Any) -> None:
+        self.notices.pop().clear()
+
+
+event.register("numba:compile", _Announcer())

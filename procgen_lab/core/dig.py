@@ -1,0 +1,30 @@
+"""Digging rooms and corridors."""
+
+import numpy as np
+
+from procgen_lab.core.canvas import Rect
+from procgen_lab.core.compiling import helper
+from procgen_lab.core.tiles import FLOOR, Point, Tiles
+
+
+@helper
+def centre(room: Rect) -> Point:
+    """As Godot's `Rect2i.get_center()`: of two middle cells, the right or the lower."""
+    return room[0] + room[2] // 2, room[1] + room[3] // 2
+
+
+@helper(checked=False)
+def dig(tiles: Tiles, area: Rect, tile: int = FLOOR) -> None:
+    """Set the part of a rectangle that is on the map."""
+    x, y, width, height = area
+    for row in range(max(y, 0), min(y + height, tiles.shape[0])):
+        for column in range(max(x, 0), min(x + width, tiles.shape[1])):
+            tiles[np.uintp(row), np.uintp(column)] = tile
+
+
+@helper
+def dig_corridor(tiles: Tiles, a: Point, b: Point) -> None:
+    """An L, one cell wide: along a's row, then along b's column."""
+    dig(tiles, (min(a[0], b[0]), a[1], abs(a[0] - b[0]) + 1, 1))
+    for y in range(min(a[1], b[1]), max(a[1], b[1]) + 1):
+        tiles[y, b[0]] = FLOOR
