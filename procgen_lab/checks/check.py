@@ -1,0 +1,112 @@
+"""What a check is, and how a set of them judges a block of levels."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Concatenate, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab.core.block import Block
+from procgen_lab.core.parameters import Declared, call_with
+from procgen_lab.core.paths import Movement
+from procgen_lab.core.tiles import Mask, Point
+
+type Verdicts = NDArray[np.int8]
+
+DOES_NOT_APPLY, FAILS, PASSES = -1, 0, 1
+CANNOT_TELL = 2  # there is nowhere to start from
+
+
+class Finding(NamedTuple):
+    reason: str
+    cells: tuple[Point, ...] = ()
+
+
+class Check(ABC):
+    name: str
+
+    @abstractmethod
+    def judge(self, block: Block, movement: Movement) -> Verdicts:
+        """A verdict for each level."""
+
+    @abstractmethod
+    def explain(self, block: Block, movement: Movement) -> Finding:
+        """Why the one level in this block fails."""
+
+
+class CheckDefinition(Declared):
+    """A function from a block, a movement and parameters to verdicts. Calling it with parameters gives a check."""
+
+    def __init__(self, function: Callable, *, explain: Callable[..., Finding]) -> None:
+        super().__init__(function, 2, explain=explain)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> BuiltInCheck:
+        return BuiltInCheck(self, self.bind(*args, **kwargs))
+
+
+def check[**P](
+    *, explain: Callable[..., Finding]
+) -> Callable[[Callable[Concatenate[Block, Movement, P], Verdicts]], Callable[P, Check]]:
+    """Declare a check. `explain` takes any of `block`, `movement` and the check's parameters, by name."""
+    return lambda function: CheckDefinition(function, explain=explain)
+
+
+@dataclass(frozen=True, repr=False)
+class BuiltInCheck(Check):
+    definition: CheckDefinition
+    values: dict[str, Any]
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.definition.name
+
+    def judge(self, block: Block, movement: Movement) -> Verdicts:
+        return self.definition.function(block, movement, **self.values)
+
+    def explain(self, block: Block, movement: Movement) -> Finding:
+        if self.judge(block, movement)[0] == CANNOT_TELL:
+            return Finding("there is no walkable start to check from")
+        return call_with(self.definition.options["explain"], {"block": block, "movement": movement, **self.values})
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return self.definition.spell(self.values)
+
+
+def verdicts(passes: NDArray, *, applies: NDArray | None = None, can_tell: NDArray | None = None) -> Verdicts:
+    result = passes.astype(np.int8)
+    if applies is not None:
+        result[applies == 0] = DOES_NOT_APPLY
+    if can_tell is not None:
+        result[can_tell == 0] = CANNOT_TELL
+    return result
+
+
+def judge(checks: Sequence[Check], block: Block, movement: Movement) -> Verdicts:
+    """A row of verdicts for each check.
+
+    A level with nowhere to start has one problem, not a cascade: a check that cannot tell steps aside if another has
+    failed. If none has, it fails itself, so that such a level never passes.
+    """
+    table = np.array([check.judge(block, movement) for check in checks], np.int8).reshape(len(checks), len(block))
+    unsure = table == CANNOT_TELL
+    if unsure.any():
+        table = np.where(unsure, np.where((table == FAILS).any(axis=0), DOES_NOT_APPLY, FAILS).astype(np.int8), table)
+    return table
+
+
+def cells_of(mask: Mask) -> tuple[Point, ...]:
+    ys, xs = np.nonzero(mask)
+    return tuple(zip(xs.tolist(), ys.tolist(), strict=True))
+
+
+def counted(number: float, noun: str) -> str:
+    """
+    >>> counted(1, "room"), counted(2500, "cell")
+    ('1 room', '2,500 cells')
+    """
+    return f"{round(number, 1):,.10g} {noun}{'' if number == 1 else 's'}"

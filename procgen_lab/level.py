@@ -1,0 +1,219 @@
+"""The finished level."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab import metrics as built_in_metrics
+from procgen_lab.checks import PLAYABLE, Check
+from procgen_lab.checks.check import FAILS, judge
+from procgen_lab.core.bits import pack
+from procgen_lab.core.block import Block
+from procgen_lab.core.canvas import KIND, TIER, X, Y
+from procgen_lab.core.names import text_of
+from procgen_lab.core.parameters import Parameter
+from procgen_lab.core.paths import FOUR_WAY, Movement, distances
+from procgen_lab.core.regions import find_regions
+from procgen_lab.core.text import read_text, write_text
+from procgen_lab.core.tiles import Mask, Point, Tile, Tiles, Tileset
+from procgen_lab.metrics import Metric
+from procgen_lab.metrics.fingerprint import fingerprint
+from procgen_lab.metrics.reach import landmark
+from procgen_lab.metrics.shape import trace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from procgen_lab.recipe import Recipe
+
+type CheckLike = Check | Callable[[Level], Any]
+type MetricLike = Metric | str | Callable[[Level], Any]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is wrong with a level."""
+
+    check: str
+    reason: str
+    cells: tuple[Point, ...] = field(default=(), repr=False)
+    cause: tuple[Point, ...] = ()
+    step: str | None = None
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+def _read_only[Array: np.ndarray](array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Level:
+    """An immutable level. Points are `(x, y)` from the top left; arrays are indexed `[y, x]`."""
+
+    block: Block
+    seed: int | None = None
+    recipe: Recipe | None = None
+    name: str | None = None  # of the file that it came from, or of the step that made this stage
+
+    @cached_property
+    def tiles(self) -> Tiles:
+        """Tile ids; `tileset` says what they mean."""
+        return _read_only(self.block.tiles[0])
+
+    @property
+    def tileset(self) -> Tileset:
+        return self.block.tileset
+
+    @property
+    def width(self) -> int:
+        return self.block.tiles.shape[2]
+
+    @property
+    def height(self) -> int:
+        return self.block.tiles.shape[1]
+
+    @property
+    def origin(self) -> Point:
+        """The world position of the top left cell."""
+        return self.block.origin
+
+    def mask(self, name: str) -> Mask:
+        """Where one tile is."""
+        return self.tiles == self.tileset.id(name)
+
+    @cached_property
+    def walkable(self) -> Mask:
+        """Where one can stand: solid props block; enemies, loot, keys and doors do not."""
+        return _read_only(self.block.canvas(0).walkable())
+
+    @cached_property
+    def rooms(self) -> NDArray[np.int64]:
+        """The rooms that the generator placed: rows of x, y, width, height."""
+        return _read_only(self.block.canvas(0).rooms)
+
+    @property
+    def entities(self) -> pd.DataFrame:
+        """A table of kind, x, y and tier, in the order placed."""
+        import pandas as pd
+
+        rows = self.block.canvas(0).entities
+        kinds = pd.array([text_of(kind) for kind in rows[:, KIND].tolist()], dtype="str")
+        return pd.DataFrame({"kind": kinds, "x": rows[:, X], "y": rows[:, Y], "tier": rows[:, TIER]})
+
+    @property
+    def start(self) -> Point | None:
+        return landmark(self.block, "start")
+
+    @property
+    def goal(self) -> Point | None:
+        return landmark(self.block, "goal")
+
+    @property
+    def fingerprint(self) -> int:
+        """A 64-bit hash of the level, as in a study's table."""
+        return int(fingerprint(self.block)[0])
+
+    @cached_property
+    def stages(self) -> tuple[Level, ...]:
+        """The level after each step of its recipe."""
+        return self.recipe.replay(self) if self.recipe else (self,)
+
+    @property
+    def metrics(self) -> Mapping[str, float]:
+        """Every standard metric. An undefined one is NaN."""
+        return MappingProxyType(self._metrics)
+
+    @cached_property
+    def _metrics(self) -> dict[str, float]:
+        return {metric.name: self.measure(metric) for metric in built_in_metrics.STANDARD}
+
+    def measure(self, metric: MetricLike, movement: Movement = FOUR_WAY) -> float:
+        """Any one metric, such as `"span"`."""
+        return float(as_metric(metric).compute(self.block, movement)[0])
+
+    @cached_property
+    def corridors(self) -> NDArray[np.int64]:
+        """Each corridor's number of cells."""
+        return _read_only(find_regions(trace(pack(self.block.canvas(0).floor()))[0]).sizes)
+
+    def distance(self, a: Point, b: Point, movement: Movement = FOUR_WAY) -> float | None:
+        """The length of the shortest walk, or `None` if there is none."""
+        (a, b) = self._cell("a", a), self._cell("b", b)
+        length = distances(self.block.canvas(0).walkable(), a, movement)[b[1], b[0]]
+        return length.item() if length >= 0 else None
+
+    def _cell(self, name: str, point: Point) -> Point:
+        x, y = Parameter(name, Point).accept(point)
+        if not self.block.canvas(0).holds(x, y):
+            raise ValueError(f"{name}={point} is off this {self.width}x{self.height} map; points are (x, y) from 0")
+        return x, y
+
+    def validate(self, checks: Iterable[CheckLike] = PLAYABLE, movement: Movement = FOUR_WAY) -> list[Problem]:
+        """The level's problems: none if it passes."""
+        adapted = as_checks(checks)
+        failed = judge(adapted, self.block, movement)[:, 0] == FAILS
+        return [
+            Problem(check.name, *check.explain(self.block, movement))
+            for check, fails in zip(adapted, failed, strict=True)
+            if fails
+        ]
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What `checks.PLAYABLE` finds."""
+        return self.validate()
+
+    def to_text(self) -> str:
+        """The level as `lab.from_text` reads it, with `S` and `E` over anything else."""
+        return write_text(self.block.canvas(0), self.tileset, self.start, self.goal)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Level):
+            return NotImplemented
+        return (self.fingerprint, self.tileset, self.origin) == (other.fingerprint, other.tileset, other.origin)
+
+    def __hash__(self) -> int:
+        return self.fingerprint
+
+    def __reduce__(self) -> Any:
+        return Level, (self.block, self.seed, self.recipe, self.name)
+
+    def __repr__(self) -> str:
+        source = f" from {self.recipe!r}, seed {self.seed}" if self.recipe else f" {self.name!r}" if self.name else ""
+        return f"<Level {self.width}x{self.height}{source}>"
+
+    def _repr_mimebundle_(self, **_: Any) -> Any:
+        from procgen_lab import draw
+
+        return draw.bundle(self)
+
+
+def from_text(text: str, tiles: Iterable[Tile] = ()) -> Level:
+    """Read `#` wall, `.` floor, `_` or space void, `~` water, `S` start, `E` goal, `C` crate, `k` key, `D` door.
+
+    The other standard tiles have their characters too, and `tiles` adds your own.
+
+    >>> level = from_text("S.#\\n..E")
+    >>> level.start, level.goal, level.metrics["boss_distance"]
+    ((0, 0), (2, 1), 3.0)
+    """
+    return Level(read_text(text, tiles))
+
+
+def as_checks(checks: Iterable[CheckLike]) -> Sequence[Check]:
+    """Built-in checks as they are, and a user's functions of a level adapted to blocks."""
+    return tuple(checks)  # type: ignore[arg-type]
+
+
+def as_metric(metric: MetricLike) -> Metric:
+    """A built-in metric, one by its name, or a user's function of a level adapted to blocks."""
+    return built_in_metrics.named(metric) if isinstance(metric, str) else metric  # type: ignore[return-value]

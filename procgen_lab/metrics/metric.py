@@ -1,0 +1,30 @@
+"""What a metric is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab.core.block import Block
+from procgen_lab.core.paths import Movement
+
+type Values = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number for each level of a block, NaN where it is undefined."""
+
+    name: str
+    unit: str
+    help: str
+    compute: Callable[[Block, Movement], NDArray]
+
+    def __repr__(self) -> str:
+        return f"metrics.{self.name}"
+
+
+def ratio(above: NDArray, below: NDArray) -> Values:
+    """Undefined where `below` is 0."""
+    return above / np.where(below > 0, below, np.nan)

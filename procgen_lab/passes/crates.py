@@ -1,0 +1,60 @@
+"""Crates: the decoration that breaks levels."""
+
+from typing import Annotated, Literal
+
+from procgen_lab.core.canvas import CRATE, DOOR, KIND, Canvas, Rect, X, Y
+from procgen_lab.core.compiling import helper
+from procgen_lab.core.dig import centre
+from procgen_lab.core.landmarks import areas, find_start
+from procgen_lab.core.parameters import Range
+from procgen_lab.core.paths import NEIGHBOURS, can_block, is_open
+from procgen_lab.core.random import GodotRandom
+from procgen_lab.core.tiles import Mask
+from procgen_lab.recipe import step
+
+ANYWHERE, CLEAR_DOORWAYS, SAFE = range(3)
+_PLACEMENTS = {"anywhere": ANYWHERE, "clear_doorways": CLEAR_DOORWAYS, "safe": SAFE}
+
+
+@helper
+def _is_doorway(floor: Mask, room: Rect, x: int, y: int) -> bool:
+    """Whether this cell of a room has floor beside it outside the room."""
+    for dx, dy in NEIGHBOURS:
+        in_room = 0 <= x + dx - room[0] < room[2] and 0 <= y + dy - room[1] < room[3]
+        if not in_room and is_open(floor, x + dx, y + dy):
+            return True
+    return False
+
+
+@step(compiled=True, rng="godot", prepare=lambda placement: _PLACEMENTS[placement])
+def crates(
+    canvas: Canvas,
+    rng: GodotRandom,
+    care: int,
+    *,
+    placement: Annotated[Literal["safe", "clear_doorways", "anywhere"], "How carefully a cell is picked"] = "safe",
+    per_room: Annotated[int, Range(0, 1000, slider=(0, 20)), "The most crates in a room"] = 2,
+) -> None:
+    """Drop solid crates in each room, or in each chamber where no rooms were placed.
+
+    "anywhere" takes any free cell. "clear_doorways" spares the doorways and the start, which is nearly enough.
+    "safe" also spares room centres, and each cell that cannot be walked around: so it provably cuts nothing off.
+    All three draw the same cells, and the careful ones leave some of them out.
+    """
+    floor, walkable, free = canvas.floor(), canvas.walkable(), canvas.free()
+    start = find_start(canvas)
+    if care != ANYWHERE and start[0] >= 0:
+        canvas.set_start(*start)
+        free[start[1], start[0]] = False
+    for entity in canvas.entities:
+        if entity[KIND] == DOOR and care == SAFE:  # a way around a crate must not need a key
+            free[max(entity[Y] - 1, 0) : entity[Y] + 2, max(entity[X] - 1, 0) : entity[X] + 2] = False
+    for room in areas(canvas):
+        for _ in range(rng.randi_range(0, per_room)):
+            x, y = room[0] + rng.randi_range(0, room[2] - 1), room[1] + rng.randi_range(0, room[3] - 1)
+            if not free[y, x] or (care != ANYWHERE and _is_doorway(floor, room, x, y)):
+                continue
+            if care == SAFE and ((x, y) == centre(room) or not can_block(walkable, x, y)):
+                continue
+            canvas.add_entity(CRATE, x, y)
+            walkable[y, x] = free[y, x] = False

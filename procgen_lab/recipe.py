@@ -1,0 +1,243 @@
+"""Recipes: a generator and its passes, composed with `|`, and the decorators that make steps of plain functions."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, Protocol, Unpack, overload
+
+import numpy as np
+
+from procgen_lab.core.block import Block, fresh_states
+from procgen_lab.core.canvas import GAVE_UP, OK
+from procgen_lab.core.parameters import Parameter, ParameterError, suggest
+from procgen_lab.core.seeds import Seed, Seeds, derive, seed_or_fresh
+from procgen_lab.level import Level
+from procgen_lab.steps import Options, OutOfSlots, Step, StepDefinition, Watcher
+
+
+class GaveUp(RuntimeError):
+    """A step found no level for this seed within its budget."""
+
+
+class StepError(RuntimeError):
+    """A step raised an exception."""
+
+
+@dataclass
+class Batch:
+    """The levels of some seeds. A level's `row` says which seed it answers: blocks are in no particular order."""
+
+    blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class Given:
+    """The start of a recipe that works on an existing level."""
+
+    level: Level
+    name: str = field(default="level", init=False)
+
+    def generate(self, states: np.ndarray, watch: Watcher | None = None) -> list[Block]:
+        block = self.level.block.take(np.zeros(len(states), np.intp))
+        block.states[["row", "seed", "attempts"]] = states[["row", "seed", "attempts"]]
+        return [block]
+
+    def __repr__(self) -> str:
+        return repr(self.level)
+
+
+@dataclass(frozen=True, repr=False)
+class Recipe:
+    """A generator, then passes. Call it with a seed for a level. `level | passes` starts from a level instead.
+
+    >>> from procgen_lab import generators as g, passes as p
+    >>> g.rooms(attempts=30) | p.crates()
+    g.rooms(attempts=30) | p.crates()
+    """
+
+    steps: tuple[Any, ...]
+
+    def __or__(self, other: Recipe) -> Recipe:
+        if isinstance(other, StepDefinition):
+            raise TypeError(f"{other.call_name} needs its brackets: write {other.call_name}()")
+        if not isinstance(other, Recipe):
+            return NotImplemented
+        if other.has_generator:
+            raise TypeError(f"{other!r} makes a new level, so it must come first; p.stamp sets one into another")
+        return Recipe(self.steps + other.steps)
+
+    def __ror__(self, level: Level) -> Recipe:
+        return Recipe((Given(level),)) | self if isinstance(level, Level) else NotImplemented
+
+    @property
+    def has_generator(self) -> bool:
+        return isinstance(self.steps[0], Given) or self.steps[0].definition.generates
+
+    def __call__(self, seed: Seed | None = None) -> Level:
+        """The level for a seed: a 64-bit integer, or text. Without one, a fresh seed is drawn and recorded."""
+        seed = seed_or_fresh(seed)
+        (block,) = self.run(np.array([seed])).blocks
+        if (status := block.states["status"][0]) != OK:
+            failure, verb = (GaveUp, "gave up") if status == GAVE_UP else (StepError, "failed")
+            raise failure(f"{self!r} {verb} on seed {seed}: {block.message(0)}")
+        return Level(block, seed, self)
+
+    def run(self, seeds: Seeds, watch: Watcher | None = None) -> Batch:
+        """Make the levels of many seeds at once. `watch` is shown each block just before the last step edits it."""
+        if not self.has_generator:
+            raise TypeError(f"{self!r} has only passes; put a generator or a level first, as in g.rooms() | {self!r}")
+        while True:
+            try:
+                return self._run(fresh_states(seeds), watch)
+            except OutOfSlots:
+                continue
+
+    def _run(self, states: np.ndarray, watch: Watcher | None) -> Batch:
+        *earlier, last = self.steps
+        if not earlier:
+            return Batch(last.generate(states, watch))
+        batch = Recipe(tuple(earlier))._run(states, None)
+        occurrence = sum(step.name == last.name for step in earlier[1:])
+        batch.blocks = [
+            result
+            for block in batch.blocks
+            for result in last.apply(block, derive(block.states["seed"].copy(), last.name, occurrence), watch)
+        ]
+        return batch
+
+    def replay(self, level: Level) -> tuple[Level, ...]:
+        """One of this recipe's levels after each step."""
+        stages = (Recipe(self.steps[:end]) for end in range(1, len(self.steps) + 1))
+        return tuple(Level(stage(level.seed).block, level.seed, stage, stage.steps[-1].name) for stage in stages)
+
+    @functools.cached_property
+    def _parameters(self) -> dict[str, tuple[int, Parameter]]:
+        """Each parameter under its full name, `step.parameter`; a step that comes again is `step2`, and so on."""
+        found = {}
+        for index, step in enumerate(self.steps):
+            if isinstance(step, Step):
+                repeat = sum(other.name == step.name for other in self.steps[: index + 1])
+                for name, parameter in step.definition.parameters.items():
+                    found[f"{step.name}{repeat if repeat > 1 else ''}.{name}"] = index, parameter
+        return found
+
+    def locate(self, name: str) -> tuple[int, Parameter]:
+        """The index of the step that has this parameter, and its declaration. `crates__per_room` names the step too."""
+        full = name.replace("__", ".")
+        matches = [key for key, (_, parameter) in self._parameters.items() if full in (key, parameter.name)]
+        if not matches:
+            known = dict.fromkeys(parameter.name for _, parameter in self._parameters.values())
+            raise ParameterError(f"{self!r} has no parameter {name}; {suggest(name, known)}")
+        if len(matches) > 1:
+            raise ParameterError(f"several steps have {name}; write {' or '.join(matches).replace('.', '__')}")
+        return self._parameters[matches[0]]
+
+    def replace(self, **values: Any) -> Recipe:
+        """This recipe with other values for some parameters."""
+        changes: dict[int, dict[str, Any]] = {}
+        for name, value in values.items():
+            index, parameter = self.locate(name)
+            changes.setdefault(index, {})[parameter.name] = parameter.accept(value)
+        return Recipe(
+            tuple(
+                Step(step.definition, step.values | changes[index]) if index in changes else step
+                for index, step in enumerate(self.steps)
+            )
+        )
+
+    def vary(self, **values: Iterable[Any]) -> Sweep:
+        """A recipe for each combination of these values, for `lab.study`."""
+        lists = {}
+        for name, options in values.items():
+            if isinstance(options, str) or not isinstance(options, Iterable):
+                raise ParameterError(f"{name}={options!r} is one value; vary takes a list, such as [{options!r}]")
+            lists[name] = [self.locate(name)[1].accept(option) for option in options]
+            if not lists[name]:
+                raise ParameterError(f"{name} has no values to try; give at least one")
+        if not lists:
+            raise ParameterError("vary needs a parameter and its values, such as vary(width=[40, 80])")
+        return Sweep(self, lists)
+
+    def __repr__(self) -> str:
+        return " | ".join(map(repr, self.steps))
+
+
+class Sweep(Mapping[str, Recipe]):
+    """The grid that `Recipe.vary` gives: the valid recipes by name.
+
+    `settings` has the varied values of every name, and `invalid` the reason for each name that has no recipe.
+    """
+
+    def __init__(self, base: Recipe, values: Mapping[str, list[Any]]) -> None:
+        self.base, self.varied = base, values
+        self.settings: dict[str, dict[str, Any]] = {}
+        self.invalid: dict[str, str] = {}
+        self._recipes: dict[str, Recipe] = {}
+        for combination in itertools.product(*values.values()):
+            setting = dict(zip(values, combination, strict=True))
+            name = ", ".join(f"{key}={value}" for key, value in setting.items())
+            self.settings[name] = setting
+            try:
+                self._recipes[name] = base.replace(**setting)
+            except ParameterError as error:
+                self.invalid[name] = str(error)
+        if not self._recipes:
+            raise ParameterError(f"no combination is valid: {next(iter(self.invalid.values()))}")
+
+    def __getitem__(self, name: str) -> Recipe:
+        return self._recipes[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._recipes)
+
+    def __len__(self) -> int:
+        return len(self._recipes)
+
+    def __repr__(self) -> str:
+        return f"({self.base!r}).vary({', '.join(f'{name}={values}' for name, values in self.varied.items())})"
+
+
+class StepFactory(StepDefinition):
+    """What the decorators give: call it with parameters for a recipe of one step."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Recipe:
+        return Recipe((Step(self, self.bind(*args, **kwargs)),))
+
+
+class _Decorator(Protocol):
+    """Keeps the parameters that a user sets, for an editor's completion. Which those are depends on the form."""
+
+    @overload
+    def __call__[**P](self, function: Callable[Concatenate[Any, Any, Any, P], Any], /) -> Callable[P, Recipe]: ...
+    @overload
+    def __call__[**P](self, function: Callable[Concatenate[Any, Any, P], Any], /) -> Callable[P, Recipe]: ...
+    @overload
+    def __call__[**P](self, function: Callable[Concatenate[Any, P], Any], /) -> Callable[P, Recipe]: ...
+
+
+@overload
+def generator(function: Callable, /) -> Callable[..., Recipe]: ...
+@overload
+def generator(**options: Unpack[Options]) -> _Decorator: ...
+def generator(function: Callable | None = None, /, **options: Unpack[Options]) -> Any:
+    """Make a generator of a function `(rng, *, ...)` that returns an array, true for floor.
+
+    Or of a function `(canvas, rng, *, width, height, ...)` that draws on a canvas, as the built-in ones do.
+    The options are those of `procgen_lab.steps.Options`.
+    """
+    declare = functools.partial(StepFactory, generates=True, **options)
+    return declare(function) if function else declare
+
+
+@overload
+def step(function: Callable, /) -> Callable[..., Recipe]: ...
+@overload
+def step(**options: Unpack[Options]) -> _Decorator: ...
+def step(function: Callable | None = None, /, **options: Unpack[Options]) -> Any:
+    """Make a pass of a function `(canvas, rng, *, ...)` that edits the level in the making.
+
+    The options are those of `procgen_lab.steps.Options`.
+    """
+    declare = functools.partial(StepFactory, generates=False, **options)
+    return declare(function) if function else declare

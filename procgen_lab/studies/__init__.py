@@ -1,0 +1,1 @@
+"""Studies: running recipes over many seeds, and the statistics of the results."""
