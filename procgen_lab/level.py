@@ -1,22 +1,23 @@
 """The finished level."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from pprint import pformat
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from procgen_lab import metrics as built_in_metrics
 from procgen_lab.checks import PLAYABLE, Check
-from procgen_lab.checks.check import FAILS, judge
+from procgen_lab.checks.check import FAILS, CheckDefinition, judge
+from procgen_lab.checks.plain import Plain, PlainCheck, PlainMetric
 from procgen_lab.core.bits import pack
 from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import KIND, TIER, X, Y
 from procgen_lab.core.names import text_of
-from procgen_lab.core.parameters import Parameter
+from procgen_lab.core.parameters import Parameter, suggest
 from procgen_lab.core.paths import FOUR_WAY, Movement, distances
 from procgen_lab.core.regions import find_regions
 from procgen_lab.core.text import read_text, write_text
@@ -53,6 +54,29 @@ def _read_only[Array: np.ndarray](array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+class _Metrics(Mapping[str, float]):
+    """Works out only those that are asked for."""
+
+    _standard: ClassVar = {metric.name: metric for metric in built_in_metrics.STANDARD}
+
+    def __init__(self, block: Block) -> None:
+        self._block = block
+
+    def __getitem__(self, name: str) -> float:
+        if name not in self._standard:
+            raise KeyError(f"{name!r} is no standard metric (level.measure has more); {suggest(name, self._standard)}")
+        return float(self._standard[name].compute(self._block, FOUR_WAY)[0])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._standard)
+
+    def __len__(self) -> int:
+        return len(self._standard)
+
+    def __repr__(self) -> str:
+        return pformat(dict(self), sort_dicts=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,15 +154,11 @@ class Level:
     @property
     def metrics(self) -> Mapping[str, float]:
         """Every standard metric. An undefined one is NaN."""
-        return MappingProxyType(self._metrics)
-
-    @cached_property
-    def _metrics(self) -> dict[str, float]:
-        return {metric.name: self.measure(metric) for metric in built_in_metrics.STANDARD}
+        return _Metrics(self.block)
 
     def measure(self, metric: MetricLike, movement: Movement = FOUR_WAY) -> float:
         """Any one metric, such as `"span"`."""
-        return float(as_metric(metric).compute(self.block, movement)[0])
+        return float(as_metric(metric, self).compute(self.block, movement)[0])
 
     @cached_property
     def corridors(self) -> NDArray[np.int64]:
@@ -159,7 +179,7 @@ class Level:
 
     def validate(self, checks: Iterable[CheckLike] = PLAYABLE, movement: Movement = FOUR_WAY) -> list[Problem]:
         """The level's problems: none if it passes."""
-        adapted = as_checks(checks)
+        adapted = as_checks(checks, self)
         failed = judge(adapted, self.block, movement)[:, 0] == FAILS
         return [
             Problem(check.name, *check.explain(self.block, movement))
@@ -209,11 +229,46 @@ def from_text(text: str, tiles: Iterable[Tile] = ()) -> Level:
     return Level(read_text(text, tiles))
 
 
-def as_checks(checks: Iterable[CheckLike]) -> Sequence[Check]:
-    """Built-in checks as they are, and a user's functions of a level adapted to blocks."""
-    return tuple(checks)  # type: ignore[arg-type]
+def _level_at(block: Block, i: int) -> Level:
+    """A copy, so that it can be kept while later steps edit the block."""
+    one = slice(i, i + 1)
+    states = block.states[one].copy()
+    arrays = block.tiles[one].copy(), states, block.rooms[one].copy(), block.entities[one].copy()
+    measured = {key: values[one] for key, values in block.measured.items()}
+    return Level(Block(block.tileset, *arrays, block.origin, block.places_rooms, {}, measured), states["seed"].item())
 
 
-def as_metric(metric: MetricLike) -> Metric:
-    """A built-in metric, one by its name, or a user's function of a level adapted to blocks."""
-    return built_in_metrics.named(metric) if isinstance(metric, str) else metric  # type: ignore[return-value]
+def _adapted[P: Plain](kind: type[P], function: Any, level: Level | None) -> P:
+    return kind(function, _level_at) if level is None else kind(function, lambda block, i: level, raises=True)
+
+
+def as_checks(checks: Iterable[CheckLike], level: Level | None = None) -> Sequence[Check]:
+    """Built-in checks as they are, and a user's functions adapted to any block, or else to this one level."""
+    if isinstance(checks, str) or not isinstance(checks, Iterable):
+        raise TypeError(f"checks must be a list; write [{getattr(checks, '__name__', None) or repr(checks)}]")
+    named: dict[str, Check] = {}
+    for check in checks:
+        if isinstance(check, CheckDefinition):
+            raise TypeError(f"{check.call_name} needs its brackets: write {check.call_name}()")
+        if isinstance(check, PlainCheck) or callable(check):
+            check = _adapted(PlainCheck, check.function if isinstance(check, PlainCheck) else check, level)
+        if not isinstance(check, Check):
+            way_out = "write [*checks.PLAYABLE, ...]" if isinstance(check, tuple) else "use a function of a level"
+            raise TypeError(f"{check!r} is not a check; {way_out}")
+        if check.name in named:
+            way_out = "keep one" if check.built_in else "give each a name of its own with def"
+            raise ValueError(f"{named[check.name]!r} and {check!r} are two checks named {check.name}; {way_out}")
+        named[check.name] = check
+    return tuple(named.values())
+
+
+def as_metric(metric: MetricLike, level: Level | None = None) -> Metric:
+    """A built-in metric, one by its name, or a user's function adapted to any block, or else to this one level."""
+    if isinstance(metric, str):
+        return built_in_metrics.named(metric)
+    if isinstance(metric, Metric):
+        return metric if metric.function is None else as_metric(metric.function, level)
+    if not callable(metric):
+        raise TypeError(f"{metric!r} is not a metric; use a metric's name or a function of a level")
+    compute = _adapted(PlainMetric, metric, level)
+    return Metric(compute.name, "", (metric.__doc__ or "").partition("\n")[0], compute, metric)

@@ -20,12 +20,19 @@ CANNOT_TELL = 2  # there is nowhere to start from
 
 
 class Finding(NamedTuple):
+    """Why a level fails a check, and the cells affected."""
+
     reason: str
     cells: tuple[Point, ...] = ()
 
 
 class Check(ABC):
-    name: str
+    built_in = True  # it runs without the GIL; a user's check does not, and has a `function`
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """Its column in a study's table."""
 
     @abstractmethod
     def judge(self, block: Block, movement: Movement) -> Verdicts:
@@ -59,8 +66,8 @@ class BuiltInCheck(Check):
     values: dict[str, Any]
 
     @property
-    def name(self) -> str:  # type: ignore[override]
-        return self.definition.name
+    def name(self) -> str:
+        return "_".join([self.definition.name, *(value for value in self.values.values() if isinstance(value, str))])
 
     def judge(self, block: Block, movement: Movement) -> Verdicts:
         return self.definition.function(block, movement, **self.values)

@@ -20,9 +20,15 @@ class Metric:
     unit: str
     help: str
     compute: Callable[[Block, Movement], NDArray]
+    function: Callable | None = None  # a user's function of a level, which `compute` calls
+
+    @property
+    def built_in(self) -> bool:
+        """Whether it runs without the GIL."""
+        return self.function is None
 
     def __repr__(self) -> str:
-        return f"metrics.{self.name}"
+        return f"metrics.{self.name}" if self.built_in else self.name
 
 
 def ratio(above: NDArray, below: NDArray) -> Values:

@@ -1,0 +1,92 @@
+"""A user's plain function of a level, as a check or a metric over a block."""
+
+import math
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab.checks.check import DOES_NOT_APPLY, FAILS, PASSES, Check, Finding, Verdicts
+from procgen_lab.core.block import Block
+from procgen_lab.core.canvas import OK
+from procgen_lab.core.paths import Movement
+
+
+@dataclass(frozen=True, repr=False)
+class Plain:
+    """`level_at(block, i)` gives the function its level. Unless `raises`, an exception only marks that level."""
+
+    function: Callable[[Any], Any]
+    level_at: Callable[[Block, int], Any]
+    raises: bool = False
+
+    @property
+    def name(self) -> str:
+        inner = getattr(self.function, "func", self.function)  # of a partial
+        return getattr(inner, "__name__", type(inner).__name__)
+
+    def _over(self, block: Block, read: Callable[[Any], float], results: NDArray) -> NDArray:
+        for i in np.flatnonzero(block.states["status"] == OK).tolist():
+            try:
+                results[i] = read(self.function(self.level_at(block, i)))
+            except Exception as error:
+                if self.raises:
+                    raise
+                report = traceback.TracebackException.from_exception(error)
+                report.stack[:] = [frame for frame in report.stack if frame.filename != __file__]
+                block.fail(i, "".join(report.format()).rstrip())
+        return results
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class PlainMetric(Plain):
+    """The function returns a number, or `None` where that is undefined."""
+
+    def __call__(self, block: Block, movement: Movement) -> NDArray:
+        return self._over(block, self._number, np.full(len(block), np.nan))
+
+    def _number(self, answer: Any) -> float:
+        if answer is None:
+            return math.nan
+        if not hasattr(answer, "__float__") or getattr(answer, "ndim", 0) or isinstance(answer, str):
+            raise TypeError(f"the metric {self.name} returned a {type(answer).__name__}; return one number, or None")
+        return float(answer)
+
+
+class PlainCheck(Plain, Check):
+    """The function returns `None` to pass, or a reason, a list of them, or a `Finding`.
+
+    `NotImplemented` says that it does not apply. True and False are refused: `cramped` and `roomy` would mean opposite
+    things by them.
+    """
+
+    built_in = False
+
+    def judge(self, block: Block, movement: Movement) -> Verdicts:
+        return self._over(block, self._verdict, np.full(len(block), DOES_NOT_APPLY, np.int8))
+
+    def explain(self, block: Block, movement: Movement) -> Finding:
+        finding = self._finding(self.function(self.level_at(block, 0)))
+        return finding or Finding(f"{self.name} failed, then passed the same level: it must depend on the level alone")
+
+    def _verdict(self, answer: Any) -> int:
+        return DOES_NOT_APPLY if answer is NotImplemented else FAILS if self._finding(answer) else PASSES
+
+    def _finding(self, answer: Any) -> Finding | None:
+        if answer is None:
+            return None
+        if isinstance(answer, Finding):
+            return Finding(answer.reason, tuple((int(x), int(y)) for x, y in answer.cells))
+        if isinstance(answer, str):
+            return Finding(answer) if answer else None
+        if isinstance(answer, list | tuple) and all(isinstance(reason, str) for reason in answer):
+            return self._finding(", ".join(answer))
+        raise TypeError(
+            f"the check {self.name} returned {answer!r:.60}, which could mean either pass or fail; return None to pass"
+            ' and a reason to fail, as in: return None if roomy else "cramped"'
+        )
