@@ -8,11 +8,14 @@ from typing import Any, Concatenate, Protocol, Unpack, overload
 
 import numpy as np
 
+from procgen_lab.checks import PLAYABLE
 from procgen_lab.core.block import Block, fresh_states
 from procgen_lab.core.canvas import GAVE_UP, OK
 from procgen_lab.core.parameters import Parameter, ParameterError, suggest
+from procgen_lab.core.paths import FOUR_WAY, Movement
 from procgen_lab.core.seeds import Seed, Seeds, derive, seed_or_fresh
-from procgen_lab.level import Level
+from procgen_lab.level import CheckLike, Level, as_checks
+from procgen_lab.retry import Batch, Retry, retry
 from procgen_lab.steps import Options, OutOfSlots, Step, StepDefinition, Watcher
 
 
@@ -22,13 +25,6 @@ class GaveUp(RuntimeError):
 
 class StepError(RuntimeError):
     """A step raised an exception."""
-
-
-@dataclass
-class Batch:
-    """The levels of some seeds. A level's `row` says which seed it answers: blocks are in no particular order."""
-
-    blocks: list[Block]
 
 
 @dataclass(frozen=True)
@@ -41,6 +37,7 @@ class Given:
     def generate(self, states: np.ndarray, watch: Watcher | None = None) -> list[Block]:
         block = self.level.block.take(np.zeros(len(states), np.intp))
         block.states[["row", "seed", "attempts"]] = states[["row", "seed", "attempts"]]
+        block.messages = {}
         return [block]
 
     def __repr__(self) -> str:
@@ -74,6 +71,10 @@ class Recipe:
     def has_generator(self) -> bool:
         return isinstance(self.steps[0], Given) or self.steps[0].definition.generates
 
+    def _require_generator(self) -> None:
+        if not self.has_generator:
+            raise TypeError(f"{self!r} has only passes; put a generator or a level first, as in g.rooms() | {self!r}")
+
     def __call__(self, seed: Seed | None = None) -> Level:
         """The level for a seed: a 64-bit integer, or text. Without one, a fresh seed is drawn and recorded."""
         seed = seed_or_fresh(seed)
@@ -85,8 +86,7 @@ class Recipe:
 
     def run(self, seeds: Seeds, watch: Watcher | None = None) -> Batch:
         """Make the levels of many seeds at once. `watch` is shown each block just before the last step edits it."""
-        if not self.has_generator:
-            raise TypeError(f"{self!r} has only passes; put a generator or a level first, as in g.rooms() | {self!r}")
+        self._require_generator()
         while True:
             try:
                 return self._run(fresh_states(seeds), watch)
@@ -97,8 +97,11 @@ class Recipe:
         *earlier, last = self.steps
         if not earlier:
             return Batch(last.generate(states, watch))
-        batch = Recipe(tuple(earlier))._run(states, None)
+        make = functools.partial(Recipe(tuple(earlier))._run, watch=None)
         occurrence = sum(step.name == last.name for step in earlier[1:])
+        if isinstance(last, Retry):
+            return last.repeat(make, states, occurrence)
+        batch = make(states)
         batch.blocks = [
             result
             for block in batch.blocks
@@ -106,10 +109,37 @@ class Recipe:
         ]
         return batch
 
+    def retry(
+        self, max_attempts: int = 100, checks: Iterable[CheckLike] = PLAYABLE, movement: Movement = FOUR_WAY
+    ) -> Recipe:
+        """Reject each level that fails a check, and make another from a seed derived from the first.
+
+        A level's `accepted_seed` gives the same level without the retrying. After `max_attempts` the seed gives up.
+        """
+        self._require_generator()
+        checks = tuple(checks) if isinstance(checks, Iterator) else checks
+        as_checks(checks)  # for its clearer errors
+        return Recipe(
+            (*self.steps, Retry(retry, retry.bind(max_attempts=max_attempts, checks=checks, movement=movement)))
+        )
+
+    @property
+    def retries(self) -> bool:
+        return any(isinstance(step, Retry) for step in self.steps)
+
+    @property
+    def releases_gil(self) -> bool:
+        """Whether threads can share the work, as they can unless a step runs plain Python for each level."""
+        return all(map(_releases_gil, self.steps))
+
     def replay(self, level: Level) -> tuple[Level, ...]:
-        """One of this recipe's levels after each step."""
-        stages = (Recipe(self.steps[:end]) for end in range(1, len(self.steps) + 1))
-        return tuple(Level(stage(level.seed).block, level.seed, stage, stage.steps[-1].name) for stage in stages)
+        """One of this recipe's levels after each step. Of a retried level, the attempt that was accepted."""
+        steps, seed = (
+            tuple(step for step in self.steps if not isinstance(step, Retry)),
+            int(level.block.states["seed"][0]),
+        )
+        stages = (Recipe(steps[:end]) for end in range(1, len(steps) + 1))
+        return tuple(Level(stage(seed).block, seed, stage, stage.steps[-1].name) for stage in stages)
 
     @functools.cached_property
     def _parameters(self) -> dict[str, tuple[int, Parameter]]:
@@ -141,7 +171,7 @@ class Recipe:
             changes.setdefault(index, {})[parameter.name] = parameter.accept(value)
         return Recipe(
             tuple(
-                Step(step.definition, step.values | changes[index]) if index in changes else step
+                type(step)(step.definition, step.values | changes[index]) if index in changes else step
                 for index, step in enumerate(self.steps)
             )
         )
@@ -160,7 +190,24 @@ class Recipe:
         return Sweep(self, lists)
 
     def __repr__(self) -> str:
-        return " | ".join(map(repr, self.steps))
+        *earlier, last = self.steps
+        if not earlier:
+            return repr(last)
+        before = repr(Recipe(tuple(earlier)))
+        if not isinstance(last, Retry):
+            return f"{before} | {last!r}"
+        bare = len(earlier) == 1 or isinstance(earlier[-1], Retry)
+        return f"{before if bare else f'({before})'}.{repr(last).removeprefix('retry.')}"
+
+
+def _releases_gil(step: Step | Given) -> bool:
+    if isinstance(step, Given):
+        return True
+    if isinstance(step, Retry):
+        return all(check.built_in for check in step.arguments[0])
+    definition = step.definition
+    own = definition.built_in or (definition.options.get("compiled", False) and not definition.returns_tiles)
+    return own and all(value.releases_gil for value in step.values.values() if isinstance(value, Recipe))
 
 
 class Sweep(Mapping[str, Recipe]):

@@ -232,7 +232,7 @@ class Step:
         return hash(self.definition)
 
     def __reduce__(self) -> Any:
-        return Step, (self.definition, dict(self.values))
+        return type(self), (self.definition, dict(self.values))
 
     def __repr__(self) -> str:
         return self.definition.spell(self.values)

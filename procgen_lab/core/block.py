@@ -11,7 +11,7 @@ from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
-from procgen_lab.core.canvas import ERROR, GAVE_UP, KIND, OK, STATE, Canvas, CanvasType
+from procgen_lab.core.canvas import ERROR, KIND, OK, STATE, Canvas, CanvasType
 from procgen_lab.core.compiling import specialise
 from procgen_lab.core.intrinsics import borrow
 from procgen_lab.core.names import code, text_of
@@ -125,13 +125,13 @@ class Block:
         return self.tiles, self.states, self.rooms, self.entities, self.tileset.palette, *self.reel
 
     def fail(self, i: int, message: str, status: int = ERROR) -> None:
-        self.states["status"][i] = status
+        self.states["status"][i], self.states["reason"][i] = status, 0
         self.messages[int(self.states["row"][i])] = message
 
     def message(self, i: int) -> str:
         """Why level i, whose status is not ok, was not made."""
         state = self.states[i]
-        if state["status"] != GAVE_UP or not state["reason"]:
+        if not state["reason"]:
             return self.messages[state["row"]]
         return text_of(state["reason"]).replace("{}", str(state["reason_a"]), 1).replace("{}", str(state["reason_b"]))
 

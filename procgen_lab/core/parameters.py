@@ -109,7 +109,7 @@ class Parameter:
             kinds = parts[:1] * len(items) if parts[-1] is ... else parts
             if len(items) != len(kinds):
                 raise ParameterError(f"has {len(items)} values; give {len(kinds)}")
-            return tuple(map(self._convert, items, kinds))
+            return tuple(map(self._convert, items, kinds, strict=True))
         elif kind is not Any and isinstance(cls := origin or kind, type) and not isinstance(value, cls):
             raise ParameterError(f"is of type {type(value).__name__}; use a {cls.__name__}")
         return value

@@ -15,18 +15,24 @@ from procgen_lab.core.seeds import Seed, Seeds, seed_array
 from procgen_lab.level import Level
 from procgen_lab.metrics import Metric
 from procgen_lab.metrics.fingerprint import fingerprint
-from procgen_lab.recipe import Batch
+from procgen_lab.retry import REJECTION, Batch
 
 
 class Source(Protocol):
     """A recipe, or a `Collection`."""
 
+    @property
+    def retries(self) -> bool: ...
+    @property
+    def releases_gil(self) -> bool: ...
     def run(self, seeds: Seeds) -> Batch: ...
     def __call__(self, seed: Seed) -> Level: ...
 
 
 class Collection:
     """Existing levels, in the place of a recipe. They go by their own seeds if these differ, else by 1, 2, 3..."""
+
+    retries, releases_gil = False, True
 
     def __init__(self, levels: Sequence[Level]) -> None:
         own = [level.seed for level in levels]
@@ -45,6 +51,7 @@ class Collection:
         blocks = [Block.join(list(group.values())) for group in groups.values()]
         for block, group in zip(blocks, groups.values(), strict=True):
             block.states["row"] = list(group)
+            block.states["seed"], block.states["attempts"] = seeds[block.states["row"]], 1
         return Batch(blocks)
 
     def __repr__(self) -> str:
@@ -69,6 +76,9 @@ class Rows:
     verdicts: Verdicts  # [check, seed]
     metrics: NDArray[np.float64]  # [metric, seed]
     fingerprints: NDArray[np.int64]
+    attempts: NDArray[np.int32]
+    accepted_seeds: Seeds  # the last seed tried, if the level gave up
+    rejections: NDArray[np.void] = field(default_factory=lambda: np.empty(0, REJECTION))  # `row` is the column
     messages: dict[int, str] = field(default_factory=dict)  # by column
     level_bytes: int = 1
 
@@ -77,22 +87,42 @@ class Rows:
         count = len(seeds)
         verdicts = np.full((len(questions.checks), count), DOES_NOT_APPLY, np.int8)
         metrics = np.full((len(questions.metrics), count), np.nan)
-        return cls(seeds, np.zeros(count, np.int8), verdicts, metrics, np.zeros(count, np.int64))
+        status, fingerprints = np.zeros(count, np.int8), np.zeros(count, np.int64)
+        return cls(seeds, status, verdicts, metrics, fingerprints, np.ones(count, np.int32), seeds.copy())
 
 
 def evaluate(source: Source, seeds: range | Seeds, questions: Questions) -> Rows:
     """Make, check and measure the levels of these seeds."""
     rows = Rows.blank(seed_array(seeds), questions)
-    for block in source.run(rows.seeds).blocks:
+    batch = source.run(rows.seeds)
+    for block in batch.blocks:
         rows.level_bytes = max(rows.level_bytes, block.tiles[0].nbytes)
-        made = block.states["status"] == OK
-        if not made.all():
-            rows.status[block.states["row"]] = block.states["status"]
-            rows.messages |= {int(block.states["row"][i]): block.message(i) for i in np.flatnonzero(~made)}
-            block = block.take(made)
-        if len(block):
-            columns = block.states["row"].copy()
-            rows.verdicts[:, columns] = judge(questions.checks, block, questions.movement)
-            rows.metrics[:, columns] = [metric.compute(block, questions.movement) for metric in questions.metrics]
-            rows.fingerprints[columns] = fingerprint(block)
+        columns = block.states["row"]
+        rows.attempts[columns], rows.accepted_seeds[columns] = block.states["attempts"], block.states["seed"]
+        _record(rows, block, questions)
+    if batch.rejections:
+        rejections = np.concatenate(batch.rejections)
+        rows.rejections = rejections[np.lexsort((rejections["attempt"], rejections["row"]))]
     return rows
+
+
+def _record(rows: Rows, block: Block, questions: Questions) -> None:
+    block = _made(rows, block)
+    if len(block):
+        columns = block.states["row"].copy()
+        rows.verdicts[:, columns] = judge(questions.checks, block, questions.movement)
+        rows.metrics[:, columns] = [metric.compute(block, questions.movement) for metric in questions.metrics]
+        rows.fingerprints[columns] = fingerprint(block)
+        _made(rows, block)  # a user's check or metric may have raised
+
+
+def _made(rows: Rows, block: Block) -> Block:
+    """The levels whose status is ok. The others get their rows."""
+    failed = block.states["status"] != OK
+    if not failed.any():
+        return block
+    columns = block.states["row"][failed]
+    rows.status[columns] = block.states["status"][failed]
+    rows.verdicts[:, columns], rows.metrics[:, columns], rows.fingerprints[columns] = DOES_NOT_APPLY, np.nan, 0
+    rows.messages |= {int(block.states["row"][i]): block.message(i) for i in np.flatnonzero(failed).tolist()}
+    return block.take(~failed)
