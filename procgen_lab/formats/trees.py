@@ -1,0 +1,188 @@
+"""Recipes as JSON: a tree of step names and parameters, never code.
+
+>>> from procgen_lab import generators as g
+>>> tree = to_tree(g.walk(width=60))
+>>> tree["recipe"][0]["step"], from_tree(tree)
+('g.walk', g.walk(width=60))
+
+Only the package's own steps, checks, metrics and value classes are ever looked up. Anything else is written as a
+label, so its tree can be read and compared but not turned back.
+"""
+
+import base64
+import dataclasses
+import importlib
+import math
+import re
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from procgen_lab import checks, generators, metrics, passes
+from procgen_lab.checks.check import BuiltInCheck
+from procgen_lab.core.block import Block
+from procgen_lab.core.compiling import is_built_in
+from procgen_lab.core.names import text_of
+from procgen_lab.core.parameters import Declared
+from procgen_lab.core.tiles import Tileset
+from procgen_lab.level import Level
+from procgen_lab.recipe import Recipe
+from procgen_lab.steps import Step
+
+type Tree = Any  # what `json.dumps` takes
+
+MAX_ARRAY_BYTES = 256 << 20
+_HOMES = {"g": generators, "p": passes, "checks": checks}
+
+
+class Unresolved(ValueError):
+    """A tree names something that is not the package's own, or does not describe a valid value."""
+
+
+def to_tree(value: Any, own: list[Any] | None = None) -> Tree:
+    """The tree of a recipe, a check, a metric or a parameter's value. What gets only a label is added to `own`."""
+
+    def each(values: Mapping[str, Any]) -> Tree:
+        return {name: to_tree(item, own) for name, item in values.items()}
+
+    match value:
+        case np.generic():
+            return to_tree(value.item(), own)
+        case int() if abs(value) > 2**53:  # past what every reader of JSON keeps exact
+            return {"int": str(value)}
+        case float() if not math.isfinite(value):
+            return {"float": str(value)}
+        case None | int() | float() | str():
+            return value
+        case tuple() if type(value) is tuple:
+            return [to_tree(item, own) for item in value]
+        case list():
+            return {"list": to_tree(tuple(value), own)}
+        case Mapping() if not isinstance(value, Tileset):
+            return {"dict": to_tree(tuple(value.items()), own)}
+        case frozenset() | set():
+            return {"set": sorted((to_tree(item, own) for item in value), key=repr)}
+        case np.ndarray() if value.dtype.kind in "biuf":
+            packed = base64.b64encode(zlib.compress(value.tobytes(), 1)).decode()
+            return {"array": packed, "dtype": value.dtype.str, "shape": list(value.shape)}
+        case Tileset():
+            return {"tileset": to_tree(tuple(value.values()))}
+        case Level():
+            return {"level": each(_parts(value))}
+        case Recipe():
+            return {"recipe": to_tree(value.steps, own)}
+        case Step() | BuiltInCheck():
+            kind, definition = "step" if isinstance(value, Step) else "check", value.definition
+            name = definition.call_name if definition.built_in else _label(definition, own)
+            return {kind: name, "parameters": each(value.values)}
+        case metrics.Metric():
+            return {"metric": value.name} if getattr(value, "built_in", True) else _label(value, own)
+        case _ if _is_value_class(cls := type(value)):
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+            return {"class": f"{cls.__module__.removeprefix('procgen_lab.')}.{cls.__name__}", "fields": each(fields)}
+    return _label(value, own)
+
+
+def _label(value: Any, own: list[Any] | None) -> Tree:
+    if own is not None:
+        own.append(value)
+    return {"own": str(getattr(value, "__name__", None) or getattr(value, "name", type(value).__name__))}
+
+
+def _is_value_class(cls: Any) -> bool:
+    return (
+        isinstance(cls, type) and is_built_in(cls) and dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen
+    )  # type: ignore[attr-defined]
+
+
+def _parts(level: Level) -> dict[str, Any]:
+    canvas = level.block.canvas(0)
+    return {
+        "tiles": level.tiles,
+        "tileset": level.tileset,
+        "rooms": tuple(map(tuple, canvas.rooms.tolist())),
+        "entities": tuple((text_of(kind), *rest) for kind, *rest in canvas.entities.tolist()),
+        "start": canvas.start if canvas.start[0] >= 0 else None,
+        "goal": canvas.goal if canvas.goal[0] >= 0 else None,
+        "origin": tuple(level.origin),
+        "places_rooms": level.block.places_rooms,
+    }
+
+
+def from_tree(tree: Tree) -> Any:
+    """The value that `to_tree` was given. Parameters are validated as if they had been typed."""
+    try:
+        return _build(tree)
+    except (
+        ArithmeticError,
+        AttributeError,
+        ImportError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+        zlib.error,
+    ) as error:
+        raise Unresolved(str(error)) from None
+
+
+def _build(tree: Tree) -> Any:
+    def each(values: dict[str, Tree]) -> dict[str, Any]:
+        return {name: _build(item) for name, item in values.items()}
+
+    match tree:
+        case None | int() | float() | str():
+            return tree
+        case list():
+            return tuple(map(_build, tree))
+        case {"int": str(digits)}:
+            return int(digits)
+        case {"float": str(digits)}:
+            return float(digits)
+        case {"list": list(items)}:
+            return list(_build(items))
+        case {"dict": list(items)}:
+            return dict(_build(items))
+        case {"set": list(items)}:
+            return frozenset(_build(items))
+        case {"array": str(packed), "dtype": str(dtype), "shape": list(shape)} if np.dtype(dtype).kind in "biuf":
+            data = zlib.decompressobj().decompress(base64.b64decode(packed), MAX_ARRAY_BYTES)
+            return np.frombuffer(data, dtype).reshape(shape).copy()
+        case {"tileset": list(tiles)}:
+            return Tileset(_build(tiles))
+        case {"level": dict(parts)}:
+            level = Level(Block.single(**each(parts)))
+            if not np.isin(level.tiles, list(level.tileset)).all():
+                raise Unresolved("a level has tiles that are not in its tileset")
+            return level
+        case {"recipe": [_, *_] as steps}:
+            return Recipe(_build(steps))
+        case {"step": str(name), "parameters": dict(values)}:
+            return _declared(name)(**each(values)).steps[0]
+        case {"check": str(name), "parameters": dict(values)}:
+            return _declared(name)(**each(values))
+        case {"metric": str(name)}:
+            return metrics.named(name)
+        case {"class": str(name), "fields": dict(fields)}:
+            return _value_class(name)(**each(fields))
+        case {"own": name} | {"step": {"own": name}} | {"check": {"own": name}}:
+            raise Unresolved(f"{name} is not part of procgen_lab, and a file holds no code")
+    raise Unresolved(f"{str(tree)[:80]} describes no value")
+
+
+def _declared(name: str) -> Any:
+    home, _, member = name.partition(".")
+    found = getattr(_HOMES.get(home), member, None)
+    if not isinstance(found, Declared):
+        raise Unresolved(f"this version of procgen_lab has no {name}")
+    return found
+
+
+def _value_class(name: str) -> Any:
+    if re.fullmatch(r"([a-z]\w*\.)+[A-Z]\w*", name):
+        module, _, member = name.rpartition(".")
+        if _is_value_class(found := getattr(importlib.import_module(f"procgen_lab.{module}"), member, None)):
+            return found
+    raise Unresolved(f"this version of procgen_lab has no {name}")
