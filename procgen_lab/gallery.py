@@ -1,26 +1,107 @@
 """Many levels on one sheet."""
 
-from collections.abc import Sequence
-from typing import Any
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, NamedTuple
 
-from procgen_lab import draw
-from procgen_lab.level import Level
+from PIL import Image
+
+from procgen_lab.checks import PLAYABLE
+from procgen_lab.core.paths import FOUR_WAY, Movement
+from procgen_lab.draw import OverlayName, Picture, render, sheet
+from procgen_lab.draw.card import BRIGHT, WARNING, Legend, Words, card, column
+from procgen_lab.draw.pictures import legend, overlay_of
+from procgen_lab.level import CheckLike, Level
+
+_SHEET_WIDTH = 960  # without the gaps
+_NARROWEST_PANEL = 150
 
 
+class Panel(NamedTuple):
+    """One level of a gallery."""
+
+    map: Image.Image
+    caption: str
+    problem: str
+    legend: Legend
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.caption, self.problem)))
+
+
+@dataclass(repr=False, eq=False)
 class Gallery(Sequence[Level]):
-    """A sequence of levels, which may be lazy, that shows its first few as thumbnails."""
+    """A sequence of levels that shows its first `limit` as thumbnails. Of a lazy sequence, only those are made.
 
-    def __init__(self, levels: Sequence[Level], captions: Sequence[str] | None = None, *, limit: int = 12) -> None:
-        self.levels, self.captions, self.limit = levels, captions, limit
+    A level is captioned with its file's or its stage's name, else its seed, unless there are `captions` or the levels
+    come as a mapping from caption to level. `overlay` is as in `draw.picture`; problems are those that `checks` find.
+    """
+
+    levels: Sequence[Level]
+    captions: Sequence[str] | None = None
+    limit: int = 12
+    _: KW_ONLY
+    overlay: OverlayName | None = "problems"
+    columns: int | None = None
+    checks: Iterable[CheckLike] = PLAYABLE
+    movement: Movement = FOUR_WAY
+
+    def __post_init__(self) -> None:
+        if isinstance(self.levels, Mapping):
+            self.levels, self.captions = list(self.levels.values()), self.captions or list(self.levels)
+        if not isinstance(self.levels, Sequence):
+            self.levels = list(self.levels)
+        if self.captions is not None and len(self.captions) != len(self.levels):
+            raise ValueError(f"there are {len(self.captions):,} captions for {len(self):,} levels; give one for each")
+        for name, number in ("limit", self.limit), ("columns", 1 if self.columns is None else self.columns):
+            if not isinstance(number, int) or number < 1:
+                raise ValueError(f"{name}={number!r} leaves nothing to show; use a whole number from 1")
+        self.checks = tuple(self.checks)
 
     def __len__(self) -> int:
         return len(self.levels)
 
     def __getitem__(self, index: Any) -> Any:
-        return Gallery(self.levels[index]) if isinstance(index, slice) else self.levels[index]
+        if not isinstance(index, slice):
+            return self.levels[index]
+        return replace(self, levels=self.levels[index], captions=self.captions and self.captions[index])
+
+    def panel(self, index: int, size: int) -> Panel:
+        level = self.levels[index]
+        if not isinstance(level, Level):
+            raise TypeError(f"a gallery shows levels, not {level!r}; call a recipe for one, as in recipe(seed=1)")
+        problems = level.validate(self.checks, self.movement) if self.overlay == "problems" else []
+        marks = overlay_of(level, self.overlay, problems)
+        name = level.name or (f"level {index + 1}" if level.seed is None else f"seed {level.seed}")
+        figures = [label for label in marks.legend if any(map(str.isdigit, label))]  # these differ from map to map
+        caption = " · ".join([name if self.captions is None else str(self.captions[index]), *figures])
+        shared = {label: sign for label, sign in legend(level.block, marks).items() if label not in figures}
+        return Panel(render(level.block, size, marks), caption, str(problems[0]) if problems else "", shared)
+
+    def picture(self) -> Picture:
+        """The sheet, to show or to `save`."""
+        shown = min(len(self), self.limit)
+        if not shown:
+            return Picture(card(Image.new("RGB", (0, 0)), [Words("No levels")], []), repr(self))
+        columns = self.columns or (3 if shown in (3, 5, 6, 9) else min(shown, 4) if shown <= 16 else 6)
+        panels = [self.panel(index, min(max(_SHEET_WIDTH // columns, 48), 400)) for index in range(shown)]
+        width = max(min(_NARROWEST_PANEL, _SHEET_WIDTH // columns), *(panel.map.width for panel in panels))
+        images = [
+            column([panel.map, 4, Words(panel.caption, BRIGHT, 2), Words(panel.problem, WARNING, 4)], width)
+            for panel in panels
+        ]
+        more = [f"and {len(self) - shown:,} more"] * (len(self) > shown)
+        key = {label: sign for panel in panels for label, sign in panel.legend.items()}
+        image = card(sheet(images, columns), [], [key, *(Words(text, BRIGHT) for text in more)])
+        return Picture(image, "\n".join([repr(self), *map(str, panels), *more]))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the sheet as an image."""
+        self.picture().save(path)
 
     def __repr__(self) -> str:
-        return f"<{len(self):,} levels>"
+        return f"<{len(self):,} level{'s' * (len(self) != 1)}>"
 
-    def _repr_png_(self) -> bytes:
-        return draw.png(draw.sheet([draw.render(level.block, 240) for level in self.levels[: self.limit]]))
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        return self.picture()._repr_mimebundle_()

@@ -1,0 +1,96 @@
+"""What can be laid over a map: its problems, distances, chambers and corridors, or the route to the goal."""
+
+import typing
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab.core.bits import chamber_cells, pack, paint
+from procgen_lab.core.block import Block
+from procgen_lab.core.canvas import Rect
+from procgen_lab.core.compiling import kernel
+from procgen_lab.core.paths import NEIGHBOURS
+from procgen_lab.core.tiles import Point
+from procgen_lab.metrics.reach import landmark, steps_from_start
+from procgen_lab.metrics.shape import trace
+
+if TYPE_CHECKING:
+    from procgen_lab.level import Problem
+
+type OverlayName = Literal["problems", "distance", "chambers", "route"]
+OVERLAYS: tuple[OverlayName, ...] = typing.get_args(OverlayName.__value__)
+
+CUT_OFF = "#e08a8f"  # always hatched
+ROUTE = "#1668d9"
+_CHAMBER, _CORRIDOR = "#8ec6ea", "#f0a030"
+_NEAR_TO_FAR = np.array([(255, 247, 190), (170, 222, 160), (70, 184, 190), (50, 125, 200), (125, 85, 205)])
+_RAMP = tuple(
+    "#{:02x}{:02x}{:02x}".format(*(round(np.interp(at, range(5), channel)) for channel in _NEAR_TO_FAR.T))
+    for at in np.linspace(0, 4, 64)
+)
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """Marks on a map. Where `ink` is n, above 0, the cell takes the nth of `colours`."""
+
+    ink: NDArray[np.uint8] | None = None
+    colours: Sequence[str] = ()
+    rings: Sequence[Point] = ()
+    line: NDArray[np.int64] | None = None  # rows of x, y
+    boxes: Sequence[Rect] = ()
+    legend: dict[str, Sequence[str]] = field(default_factory=dict)  # each label's colour, or its ramp of colours
+
+
+def problems(block: Block, found: Sequence[Problem]) -> Overlay:
+    """Hatch the cells that are affected, and ring those to blame."""
+    ink = np.zeros(block.tiles.shape[1:], np.uint8)
+    for problem in found:
+        xs, ys = np.array(problem.cells, np.intp).reshape(-1, 2).T
+        ink[ys, xs] = 1
+    rings = list(dict.fromkeys(cell for problem in found for cell in problem.cause))
+    lost = any(len(problem.cells) > 1 for problem in found)  # a single cell is hidden by the sign that stands on it
+    return Overlay(ink, [CUT_OFF], rings, legend={"cut off": [CUT_OFF]} if lost else {})
+
+
+def distance(block: Block) -> Overlay:
+    steps = steps_from_start(block)
+    farthest = int(steps.max())
+    ink = np.where(steps >= 0, 2 + steps * np.float32((len(_RAMP) - 1) / max(farthest, 1)), block.canvas(0).walkable())
+    legend = {f"0 to {farthest:,} steps from the start": _RAMP} if farthest >= 0 else {}
+    cut_off = {"cut off": [CUT_OFF]} if (ink == 1).any() else {}
+    return Overlay(ink.astype(np.uint8), [CUT_OFF, *_RAMP], legend={**legend, **cut_off})
+
+
+def chambers(block: Block) -> Overlay:
+    floor = pack(block.canvas(0).floor())
+    wide, narrow = np.empty((2, *block.tiles.shape[1:]), np.uint8)
+    paint(wide, chamber_cells(floor), 1, 0)
+    paint(narrow, trace(floor)[0], 2, 0)
+    return Overlay(wide | narrow, [_CHAMBER, _CORRIDOR], legend={"chamber": [_CHAMBER], "corridor": [_CORRIDOR]})
+
+
+@kernel
+def _walk_back(steps: NDArray[np.int32], x: int, y: int) -> NDArray[np.int64]:
+    """A shortest walk from this cell to the start, which keeps its heading while it can."""
+    cells, heading = np.empty((steps[y, x] + 1, 2), np.int64), 0
+    for i in range(len(cells)):
+        cells[i, 0], cells[i, 1] = x, y
+        for turn in range(4):
+            dx, dy = NEIGHBOURS[(heading + turn) % 4]
+            if 0 <= x + dx < steps.shape[1] and 0 <= y + dy < steps.shape[0]:  # noqa: SIM102
+                if steps[y + dy, x + dx] == steps[y, x] - 1:
+                    x, y, heading = x + dx, y + dy, (heading + turn) % 4
+                    break
+    return cells
+
+
+def route(block: Block) -> Overlay:
+    steps, goal = steps_from_start(block), landmark(block, "goal")
+    if goal is None or steps[goal[1], goal[0]] < 0:
+        return Overlay(legend={"no route to the goal": [ROUTE]})
+    cells = _walk_back(steps, *goal)
+    return Overlay(line=cells, legend={f"route, {len(cells) - 1:,} steps": [ROUTE]})

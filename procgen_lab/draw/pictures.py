@@ -1,0 +1,79 @@
+"""A level's picture: its map, a title, a legend, and what is wrong with it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from procgen_lab.core.block import Block
+from procgen_lab.draw import overlays
+from procgen_lab.draw.card import BRIGHT, WARNING, Legend, Picture, Words, card
+from procgen_lab.draw.glyphs import RING
+from procgen_lab.draw.overlays import OVERLAYS, Overlay, OverlayName
+from procgen_lab.draw.terrain import Size, render, signs
+
+if TYPE_CHECKING:
+    from procgen_lab.level import Level, Problem
+
+SIZE = 640, 512
+_TILES_IN_LEGEND = 12
+
+
+def overlay_of(level: Level, name: OverlayName | None, problems: Sequence[Problem]) -> Overlay:
+    if name is None:
+        return Overlay()
+    if name not in OVERLAYS:
+        raise ValueError(f"overlay={name!r} is no overlay; use {', '.join(map(repr, OVERLAYS))} or None")
+    return overlays.problems(level.block, problems) if name == "problems" else getattr(overlays, name)(level.block)
+
+
+def legend(block: Block, overlay: Overlay, ends: bool = True) -> Legend:
+    """What the map of a block's first level shows."""
+    present = [tile for id_, tile in block.tileset.items() if np.any(block.tiles[0] == id_)]
+    tiles = {tile.name: [tile.colour] for tile in present[:_TILES_IN_LEGEND]}
+    return {**signs(block, ends), **tiles, **overlay.legend, **({"to blame": RING} if overlay.rings else {})}
+
+
+def picture(
+    level: Level,
+    overlay: OverlayName | None = "problems",
+    *,
+    size: Size = SIZE,
+    title: str | None = None,
+    problems: Sequence[Problem] | None = None,
+) -> Picture:
+    """A level as a notebook shows it, to show or to `save`.
+
+    overlay: "problems", "distance" from the start, "chambers" and corridors, the "route" to the goal, or `None`.
+    size: the most pixels that the map may take, across and down.
+    problems: those to show instead of `level.problems`, such as `level.validate([checks.connected()])`.
+
+    >>> import procgen_lab as lab
+    >>> picture(lab.from_text("S..E"), "route")
+    <Level 4x1>
+    route, 3 steps
+    """
+    if problems is None:
+        problems = level.problems if overlay == "problems" else []
+    marks = overlay_of(level, overlay, problems)
+    if title is None:
+        title = repr(level.recipe) if level.recipe else level.name or ""
+    facts = f"{level.width:,} × {level.height:,}" + ("" if level.seed is None else f" · seed {level.seed}")
+    image = card(
+        render(level.block, size, marks),
+        [Words(title, BRIGHT, 2, bold=True), Words(facts)],
+        [legend(level.block, marks), *(Words(f"✗ {problem}", WARNING) for problem in problems)],
+    )
+    notes = [] if overlay == "problems" else list(marks.legend)
+    return Picture(image, "\n".join([repr(level), *notes, *map(str, problems)]))
+
+
+def thumbnail(level: Level, size: Size = 240, problems: Sequence[Problem] | None = None) -> Image.Image:
+    """The bare map with its problems marked: `level.problems`, unless others are given."""
+    return render(level.block, size, overlay_of(level, "problems", level.problems if problems is None else problems))
+
+
+def bundle(level: Level) -> dict[str, Any]:
+    """What a notebook shows for a level."""
+    return picture(level)._repr_mimebundle_()
