@@ -69,8 +69,8 @@ class Mean:
     def of(cls, values: NDArray, *, correlated: bool = False, limits: Limits = UNLIMITED, reach: float = 0) -> Mean:
         """From two or more finite values.
 
-        The unseen level lies twice as far from the mean as the farthest on its side, and at least the values' range
-        and `reach` away; or one unit away if all these are 0. It never lies past the `limits`.
+        The unseen level lies 1.5 + 15/n times as far from the mean as the farthest on its side, and at least the
+        values' range and `reach` away; or two units away if all these are 0. It never lies past the `limits`.
         """
         least, most = float(values.min()), float(values.max())
         mean = least if least == most else float(values.mean())
@@ -78,7 +78,7 @@ class Mean:
         squares = centred * centred
         second, third = float(squares.mean()), float(np.einsum("i,i", squares, centred)) / len(values)
         n = len(values) / (inflation(values) if correlated else 1)
-        reach = max(reach, most - least) or 1
+        reach, stretch = max(reach, most - least) or 2, 1.5 + 15 / n
 
         def allowing_for(unseen: float) -> _Bound:
             shift = (unseen - mean) / (n + 1)
@@ -86,8 +86,8 @@ class Mean:
             lean = n * (third - 3 * second * shift - shift**3 + n**2 * shift**3) / (n + 1)
             return _Bound(mean + shift, variance / (n + 2), 2 * lean / ((n + 2) * (n + 3)))
 
-        below = allowing_for(max(limits[0], mean - max(reach, 2 * (mean - least))))
-        above = allowing_for(min(limits[1], mean + max(reach, 2 * (most - mean))))
+        below = allowing_for(max(limits[0], mean - max(reach, stretch * (mean - least))))
+        above = allowing_for(min(limits[1], mean + max(reach, stretch * (most - mean))))
         return cls(mean, math.sqrt(second / (n - 1)), n - 1, below, above, limits)
 
     def __sub__(self, other: Mean) -> Mean:
