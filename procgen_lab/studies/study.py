@@ -1,19 +1,28 @@
 """A finished study."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
-from scipy import special
+from numpy.typing import ArrayLike
 
+from procgen_lab.core.parameters import Parameter, Range, suggest
+from procgen_lab.gallery import Gallery
 from procgen_lab.level import Level
-from procgen_lab.studies.rows import Questions, Source
+from procgen_lab.studies import reasons
+from procgen_lab.studies.means import defined
+from procgen_lab.studies.overview import overview
+from procgen_lab.studies.page import Page, Shown
+from procgen_lab.studies.rates import upper_bound
+from procgen_lab.studies.rows import Collection, Questions, Source
+from procgen_lab.studies.sample import Estimate, Lazy, Rate, Sample
 
 type Table = pd.DataFrame | Callable[[], pd.DataFrame]
 
 
-class Study:
+class Study(Shown):
     """A row for every recipe and seed. Maps are not kept: they are made again on demand.
 
     `table` and `rejected` may be functions that load them on first use. `recipes` lacks those that could not be
@@ -53,18 +62,114 @@ class Study:
         given = self._rejected() if callable(self._rejected) else self._rejected
         return pd.DataFrame() if given is None else given
 
-    def failure_rates(self) -> pd.DataFrame:
-        """For each recipe: `n`, `failed`, `rate` with its exact 95% interval, and the number of `distinct` levels."""
-        groups = self.table.groupby("recipe", observed=True)
-        n = groups.size()
-        failed = n - groups["passed"].sum()
-        low = special.betaincinv(failed, n - failed + 1, 0.025).fillna(0).where(failed > 0, 0)
-        high = special.betaincinv(failed + 1, n - failed, 0.975).where(failed < n, 1)
-        distinct = self.table[self.table["status"] == "ok"].groupby("recipe", observed=False)["fingerprint"].nunique()
-        return pd.DataFrame(
-            {"n": n, "failed": failed, "rate": failed / n, "low": low, "high": high, "distinct": distinct}
-        )
+    @cached_property
+    def samples(self) -> dict[str, Sample]:
+        """Each recipe's part of the table. A recipe that has no rows has none."""
+        table = self.table.reset_index(drop=True)
+        samples = {}
+        for name, rows in table.groupby("recipe", observed=True).indices.items():
+            together = rows[-1] - rows[0] + 1 == len(rows)
+            part = table.iloc[rows[0] : rows[-1] + 1] if together else table.iloc[rows]
+            samples[str(name)] = Sample(str(name), part, self.recipes.get(str(name)), self.metrics)
+        return samples
 
-    def levels(self, query: str) -> list[Level]:
-        rows = self.table[self.table["status"] == "ok"].query(query)
-        return [self.recipes[name](seed) for name, seed in zip(rows["recipe"], rows["seed"], strict=True)]
+    def sample(self, name: str) -> Sample:
+        if name not in self.samples:
+            why = self.invalid.get(name) or suggest(str(name), map(repr, self.samples))
+            raise ValueError(f"this study has no rows of a recipe named {name!r}; {why}")
+        return self.samples[name]
+
+    def metric_names(self, metrics: str | Iterable[str] | None) -> list[str]:
+        """These names, each of which must be a column of numbers; `None` stands for every metric."""
+        names = list(self.metrics if metrics is None else [metrics] if isinstance(metrics, str) else metrics)
+        names = list(dict.fromkeys(getattr(name, "name", None) or getattr(name, "__name__", name) for name in names))
+        for name in names:
+            if name not in self.metrics and (name != "attempts" or name not in self.table):
+                hint = suggest(str(name), self.metrics)
+                raise ValueError(f"this study has no metric {name!r} (lab.study takes more in metrics=); {hint}")
+        return names
+
+    def _by_recipe(self, rows: Iterable[Any], columns: Sequence[str]) -> pd.DataFrame:
+        return pd.DataFrame(list(rows), pd.Index(list(self.samples), name="recipe"), list(columns))
+
+    def failure_rates(self) -> pd.DataFrame:
+        """For each recipe: `n`, `failed`, `rate` with its exact 95% interval, and the number of `distinct` levels.
+
+        With `retry`, also the rate at which the first attempt fails, because rejection can hide a broken generator.
+        """
+        samples = self.samples.values()
+        rates = self._by_recipe(((*s.rate(s.failed), s.distinct) for s in samples), (*Rate._fields, "distinct"))
+        if "attempts" not in self.table:
+            return rates
+        first = (s.rate(s.failed | (s.values("attempts") > 1))[2:] for s in samples)
+        return rates.join(self._by_recipe(first, ("first_rate", "first_low", "first_high")))
+
+    def failure_bounds(self, confidence: float = 0.95) -> pd.Series:
+        """For each recipe, the highest failure rate that is still plausible: the one-sided bound, for a gate."""
+        bounds = (float(upper_bound(*sample.worth(sample.failed), confidence)) for sample in self.samples.values())
+        return self._by_recipe(bounds, ["bound"])["bound"]
+
+    def reasons(self, by: Literal["check", "step"] = "check") -> pd.DataFrame:
+        """Why levels fail, the commonest reason first, each with an example `seed` and its `reason` in words.
+
+        by="check": each check's failure rate among the `n` levels that it applied to, and each status but ok.
+        by="step": of the first `n` failed levels, at most 200 a recipe, the `share` that each step broke.
+        """
+        if Parameter("by", Literal["check", "step"]).accept(by) == "step":
+            return reasons.by_step(self.samples.values(), self.questions)
+        return reasons.by_check(self.samples.values(), self.checks, self.questions)
+
+    def summary(self, metrics: str | Iterable[str] | None = None) -> pd.DataFrame:
+        """By recipe and metric: the `n` levels where it is defined, its mean with a 95% interval, and its spread."""
+        rows = []
+        for sample in self.samples.values():
+            for metric in self.metric_names(metrics):
+                values = defined(sample.values(metric))
+                spread = values.std(ddof=1) if len(values) > 1 else np.nan
+                quartiles = np.quantile(np.sort(values), [0, 0.25, 0.5, 0.75, 1]) if len(values) else [np.nan] * 5
+                rows.append((sample.name, metric, *sample.estimate(metric), spread, *quartiles))
+        columns = ["recipe", "metric", *Estimate._fields, "std", "min", "q1", "median", "q3", "max"]
+        return pd.DataFrame(rows, columns=columns).set_index(["recipe", "metric"])
+
+    def levels(self, query: str | None = None) -> Gallery:
+        """The levels of the rows that a pandas query picks, such as `"not passed"` or `"boss_distance < 20"`.
+
+        A level is made again only when it is asked for, and is checked against its row's fingerprint.
+        """
+        try:
+            picked: Any = self.table.eval(query, level=1) if query is not None else self.table["passed"] | True
+        except pd.errors.UndefinedVariableError as error:
+            raise ValueError(f"query={query!r}: {error}; the columns are {', '.join(self.table)}") from None
+        if not isinstance(picked, pd.Series) or not pd.api.types.is_bool_dtype(picked):
+            raise ValueError(f"query={query!r} is not a condition; write one such as 'boss_distance < 20'")
+        return self.levels_at(np.flatnonzero(picked.to_numpy(bool, na_value=False) & (self.table["status"] == "ok")))
+
+    def levels_at(self, rows: ArrayLike) -> Gallery:
+        """The levels of the table's rows at these positions."""
+
+        def level(row: int) -> Level:
+            sample = self.samples[self.table["recipe"].iat[row]]
+            return sample.level(int(sample.rows.index.searchsorted(row)))
+
+        def caption(row: int) -> str:
+            name, seed = self.table["recipe"].iat[row], self.table["seed"].iat[row]
+            which = level(row).name if isinstance(self.recipes.get(name), Collection) else None
+            return f"{name} · " * (len(self.samples) > 1) + (which or f"seed {seed}")
+
+        keys = np.asarray(rows, np.intp)
+        asked = {"checks": self.questions.checks, "movement": self.questions.movement} if self.questions else {}
+        return Gallery(Lazy(level, keys), Lazy(caption, keys), **asked)
+
+    def corridors(self, levels: int = 500) -> pd.DataFrame:
+        """A row with the `recipe`, `seed` and `length` of every corridor in each recipe's first `levels`."""
+        levels = Parameter("levels", int, range=Range(1)).accept(levels)
+        rows = [
+            (sample.name, seed, length)
+            for sample in self.samples.values()
+            for seed, level in zip(sample.seeds[sample.made], sample.first_levels(levels), strict=False)
+            for length in level.corridors.tolist()
+        ]
+        return pd.DataFrame(rows, columns=["recipe", "seed", "length"])
+
+    def page(self) -> Page:
+        return overview(self)

@@ -1,0 +1,92 @@
+"""Why levels fail: by the check that catches them, and by the step that broke them."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from procgen_lab.core.canvas import STATUSES
+from procgen_lab.level import Problem
+from procgen_lab.studies.rows import Questions
+from procgen_lab.studies.sample import CannotRemake, Rate, Sample
+
+BLAMED_LEVELS = 200  # of each recipe: blaming a step replays the level
+
+
+class Reason(NamedTuple):
+    sample: Sample
+    name: str  # of a check, or a status other than ok
+    rate: Rate
+    positions: np.ndarray  # of the rows that fail for it
+
+    def words(self, questions: Questions | None) -> str:
+        """What is wrong with the first level that fails for this reason."""
+        if not len(self.positions):
+            return "" if self.rate.n else "does not apply"
+        if not self.sample.made[self.positions[0]]:
+            return _last_line(self.sample, self.positions[0])
+        try:
+            problems = _problems(self.sample, self.positions[0], questions, self.name)
+        except CannotRemake as error:
+            return str(error)
+        return problems[0].reason if problems else "it passes now: the check has changed, or does not repeat itself"
+
+
+def _last_line(sample: Sample, position: int) -> str:
+    """Of a message, which may be a traceback."""
+    message = sample.rows["message"].iat[position]
+    return message.rstrip().rpartition("\n")[2] if isinstance(message, str) else ""
+
+
+def _problems(sample: Sample, position: int, questions: Questions | None, only: str | None = None) -> list[Problem]:
+    checks = [check for check in (questions.checks if questions else ()) if only in (None, check.name)]
+    if not questions or not checks:
+        raise CannotRemake(f"the code of {only or 'the checks'} is not at hand to say why; run the study again")
+    return sample.level(position).validate(checks, questions.movement)
+
+
+def count_reasons(sample: Sample, checks: Iterable[str]) -> list[Reason]:
+    """Every check, and each other status that occurs, the commonest first."""
+
+    def each() -> Iterator[Reason]:
+        for name in checks:
+            verdicts = sample.values(name)
+            failed = verdicts == 0
+            yield Reason(sample, name, sample.rate(failed[~np.isnan(verdicts)]), np.flatnonzero(failed))
+        for status in STATUSES if not sample.made.all() else ():
+            if status != "ok" and (failed := (sample.rows["status"] == status).to_numpy()).any():
+                yield Reason(sample, status, sample.rate(failed), np.flatnonzero(failed))
+
+    return sorted(each(), key=lambda reason: -reason.rate.failed)
+
+
+def by_check(samples: Iterable[Sample], checks: Iterable[str], questions: Questions | None) -> pd.DataFrame:
+    reasons = [reason for sample in samples for reason in count_reasons(sample, checks)]
+    return _table("check", reasons, [reason.words(questions) for reason in reasons])
+
+
+def by_step(samples: Iterable[Sample], questions: Questions | None) -> pd.DataFrame:
+    reasons, words = [], []
+    for sample in samples:
+        examined = np.flatnonzero(sample.failed)[:BLAMED_LEVELS]
+        blames = [_blame(sample, position, questions) for position in examined]
+        blamed = {step: np.array([step in blame for blame in blames]) for blame in blames for step in blame}
+        for step in sorted(blamed, key=lambda step: -blamed[step].sum()):
+            reasons.append(Reason(sample, step, sample.rate(blamed[step]), examined[blamed[step]]))
+            words.append(blames[blamed[step].argmax()][step])
+    return _table("step", reasons, words).rename(columns={"failed": "blamed", "rate": "share"})
+
+
+def _blame(sample: Sample, position: int, questions: Questions | None) -> dict[str, str]:
+    """Each step that broke this level, with a reason. A level that was never made goes by its status."""
+    if not sample.made[position]:
+        return {f"({sample.rows['status'].iat[position]})": _last_line(sample, position)}
+    return {problem.step or "(no step)": problem.reason for problem in reversed(_problems(sample, position, questions))}
+
+
+def _table(kind: str, reasons: list[Reason], words: list[str]) -> pd.DataFrame:
+    rows = [(reason.sample.name, reason.name, *reason.rate) for reason in reasons]
+    table = pd.DataFrame(rows, columns=["recipe", kind, *Rate._fields]).set_index(["recipe", kind])
+    seeds = [int(reason.sample.seeds[reason.positions[0]]) if len(reason.positions) else None for reason in reasons]
+    return table.assign(seed=pd.array(seeds, dtype="Int64"), reason=words)
