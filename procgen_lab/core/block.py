@@ -165,9 +165,8 @@ def _as_canvas(typing: Any, fields: Any) -> Any:
 
 @numba.njit(inline="always")  # Numba cannot return a record inside a tuple
 def _canvas_at(arrays: Any, i: int) -> Canvas:
-    tiles, states, rooms, entities, palette, frames, notes = arrays
-    tiles, rooms, entities = borrow(tiles)[i], borrow(rooms)[i], borrow(entities)[i]
-    return _as_canvas((tiles, states[i], rooms, entities, borrow(palette), borrow(frames), borrow(notes)))
+    tiles, states, rooms, entities, palette, frames, notes = borrow(arrays)
+    return _as_canvas((tiles[i], states[i], rooms[i], entities[i], palette, frames, notes))
 
 
 _body: Any = None  # each compiled copy of the loops below has its own
@@ -180,7 +179,7 @@ def _step_loop(arrays: Any, cursor: NDArray, rng: Any, state: NDArray, starts: N
         if canvas.state["status"] == OK:
             for word in range(len(state)):
                 state[word] = starts[i, word]
-            _body(canvas, rng, *values)
+            _body(canvas, borrow(rng), *borrow(values))
 
 
 def _value_loop(arrays: Any, results: NDArray, values: tuple) -> None:

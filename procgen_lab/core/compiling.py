@@ -22,6 +22,8 @@ from procgen_lab.core.notice import Notice
 
 _PACKAGE = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^from (procgen_lab[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+# Inlined into the loop over a block, code can see that the canvas is borrowed, and drops all counting of references.
+_INLINED = {"boundscheck": True, "no_cfunc_wrapper": True, "forceinline": True}
 
 
 def is_built_in(function: Callable) -> bool:
@@ -83,7 +85,7 @@ def helper(function: Any = None, /, *, checked: bool = True) -> Any:
     if function is None:
         return functools.partial(helper, checked=checked)
     _learn_texts(function)
-    return extending.register_jitable(boundscheck=checked, no_cfunc_wrapper=True)(function)
+    return extending.register_jitable(**_INLINED | {"boundscheck": checked})(function)
 
 
 def positional(function: Any) -> Any:
@@ -99,7 +101,7 @@ def specialise(loop: Any, body: Any) -> Any:
     A closure or a function passed as an argument would do the same, but would never be found in the disk cache.
     """
     _learn_texts(body)
-    inner = numba.njit(positional(body), boundscheck=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    inner = numba.njit(positional(body), no_cpython_wrapper=True, **_INLINED)
     names = loop.__globals__ | {"_body": inner}
     return jit(FunctionType(loop.__code__, names), owner=body)
 
@@ -129,8 +131,7 @@ def _expose(register: Callable, numba_type: type, name: str, function: Any) -> N
         return function
 
     _learn_texts(function)
-    options = {"boundscheck": True, "no_cfunc_wrapper": True}
-    register(numba_type, name, strict=False, jit_options=options)(typer)
+    register(numba_type, name, strict=False, jit_options=_INLINED)(typer)
 
 
 class _Announcer(event.Listener):

@@ -1,10 +1,11 @@
 """Digging rooms and corridors."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from procgen_lab.core.canvas import Rect
 from procgen_lab.core.compiling import helper
-from procgen_lab.core.tiles import FLOOR, Point, Tiles
+from procgen_lab.core.tiles import FLOOR, WALL, Point, Tiles
 
 
 @helper
@@ -28,3 +29,15 @@ def dig_corridor(tiles: Tiles, a: Point, b: Point) -> None:
     dig(tiles, (min(a[0], b[0]), a[1], abs(a[0] - b[0]) + 1, 1))
     for y in range(min(a[1], b[1]), max(a[1], b[1]) + 1):
         tiles[y, b[0]] = FLOOR
+
+
+@helper(checked=False)
+def wall_in(tiles: Tiles, cells: NDArray[np.uint32]) -> None:
+    """Make floor of these cells, rows of x and y that lie off the map's edge, and wall of the others around them."""
+    flat, width, one = tiles.ravel(), np.uintp(tiles.shape[1]), np.uintp(1)
+    for i in range(len(cells)):
+        middle = cells[i, 1] * width + cells[i, 0]
+        for row in (middle - width, middle, middle + width):
+            flat[row - one] = flat[row] = flat[row + one] = WALL
+    for i in range(len(cells)):
+        tiles[cells[i, 1], cells[i, 0]] = FLOOR

@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
 _WORD = ir.IntType(64)
@@ -51,12 +52,20 @@ def store_word(typing: Any, array: Any, offset: Any, word: Any) -> Any:
 
 
 @intrinsic
-def borrow(typing: Any, array: Any) -> Any:
-    """A view that counts no references, which spares two atomic operations a call. The caller keeps `array` alive."""
+def borrow(typing: Any, owner: Any) -> Any:
+    """An array, or a tuple of them, that counts no references, which spares two atomic operations at each use.
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        view = context.make_array(array)(context, builder, args[0])
-        view.meminfo = view.meminfo.type(None)
-        return view._getvalue()
+    The caller keeps the original alive. Anything else is passed through.
+    """
 
-    return array(array), generate
+    def uncounted(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            view = context.make_array(kind)(context, builder, value)
+            view.meminfo = view.meminfo.type(None)
+            return view._getvalue()
+        if isinstance(kind, types.BaseTuple):
+            fields = [uncounted(context, builder, part, builder.extract_value(value, i)) for i, part in enumerate(kind)]
+            return context.make_tuple(builder, kind, fields)
+        return impl_ret_borrowed(context, builder, kind, value)
+
+    return owner(owner), lambda context, builder, signature, args: uncounted(context, builder, owner, args[0])

@@ -95,10 +95,12 @@ def flood(walkable: Mask, start: Point) -> Flood:
             cell = np.uintp(queue[head])
             head += one
             steps[cell] = distance
-            for near in (cell - row, cell - one, cell + one, cell + row):
+            north, west, east, south = cell - row, cell - one, cell + one, cell + row
+            around = (north, is_new[north]), (west, is_new[west]), (east, is_new[east]), (south, is_new[south])
+            is_new[north] = is_new[west] = is_new[east] = is_new[south] = 0
+            for near, new in around:
                 queue[tail] = near  # always written, and kept only if new: a branch here would be a coin toss
-                tail += is_new[near]
-                is_new[near] = 0
+                tail += new
         distance += 1
     farthest = queue[ring]
     for i in range(ring, tail):

@@ -2,12 +2,17 @@
 
 from typing import Annotated
 
+import numpy as np
+
 from procgen_lab.core.canvas import Canvas
+from procgen_lab.core.dig import wall_in
 from procgen_lab.core.parameters import MAX_CELLS, Height, Range, Width
 from procgen_lab.core.paths import NEIGHBOURS
 from procgen_lab.core.random import GodotRandom
-from procgen_lab.core.tiles import FLOOR, WALL
+from procgen_lab.core.tiles import FLOOR
 from procgen_lab.recipe import generator
+
+_HEADINGS = np.array(NEIGHBOURS)
 
 
 @generator(compiled=True, rng="godot", tiles=["void", "wall", "floor"])
@@ -25,21 +30,20 @@ def walk(
 
     Guarantees: all the floor is one region, with wall on its eight sides. The same cells as in Godot.
     """
-    tiles = canvas.tiles
-    x, y = last_dug = width // 2, height // 2
+    x, y = width // 2, height // 2
     canvas.set_start(x, y)
-    dx, dy = rng.pick_random(NEIGHBOURS)
+    dug, count = np.empty((min(steps, width * height) + 1, 2), np.uint32), 0
+    heading = rng.randi() % 4
     for _ in range(steps):
-        if tiles[y, x] != FLOOR:
-            for v in (y - 1, y, y + 1):
-                for u in (x - 1, x, x + 1):
-                    tiles[v, u] = max(tiles[v, u], WALL)  # void < wall < floor
-            tiles[y, x] = FLOOR
-            last_dug = x, y
+        dug[count, 0], dug[count, 1] = x, y
+        count += canvas.tiles[y, x] != FLOOR  # a cell dug before is overwritten by the next
+        canvas.tiles[y, x] = FLOOR
         if canvas.watched():
             canvas.snapshot(x, y, 1, 1)
         if rng.global_randf() < turn_chance:
-            dx, dy = rng.pick_random(NEIGHBOURS)
-        x, y = min(max(x + dx, 1), width - 2), min(max(y + dy, 1), height - 2)
+            heading = rng.randi() % 4
+        x = min(max(x + _HEADINGS[heading, 0], 1), width - 2)
+        y = min(max(y + _HEADINGS[heading, 1], 1), height - 2)
+    wall_in(canvas.tiles, dug[:count])
     if goal_last_dug:
-        canvas.set_goal(*last_dug)
+        canvas.set_goal(dug[count - 1, 0], dug[count - 1, 1])
