@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, Protocol, Unpack, overload
+from typing import Any, Concatenate, NoReturn, Protocol, Unpack, overload
 
 import numpy as np
 
@@ -56,8 +56,6 @@ class Recipe:
     steps: tuple[Any, ...]
 
     def __or__(self, other: Recipe) -> Recipe:
-        if isinstance(other, StepDefinition):
-            raise TypeError(f"{other.call_name} needs its brackets: write {other.call_name}()")
         if not isinstance(other, Recipe):
             return NotImplemented
         if other.has_generator:
@@ -250,6 +248,11 @@ class StepFactory(StepDefinition):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Recipe:
         return Recipe((Step(self, self.bind(*args, **kwargs)),))
+
+    def __or__(self, other: object) -> NoReturn:
+        raise TypeError(f"{self.call_name} needs its brackets: write {self.call_name}()")
+
+    __ror__ = __or__
 
 
 class _Decorator(Protocol):

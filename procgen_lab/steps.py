@@ -5,6 +5,7 @@ import inspect
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -96,6 +97,7 @@ class Step:
     slots: list[int] = field(default_factory=lambda: [0, 0], compare=False)  # for rooms and entities, as found needed
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "values", MappingProxyType(dict(self.values)))
         self._hook("refuse")
         if self.definition.generates and not self.definition.returns_tiles:
             check_size(*self.size)
@@ -173,6 +175,8 @@ class Step:
             raise OutOfSlots
         if not self.definition.built_in:
             self._refuse_unknown_tiles(block)
+            for i in block.strays():
+                block.fail(i, f"{self.name} moved a room or an entity off the map")
         return [block]
 
     def _compiled_loop(self, block: Block, cursor: NDArray[np.int64], stream: Stream) -> None:
@@ -181,7 +185,8 @@ class Step:
     def _plain_loop(self, block: Block, cursor: NDArray[np.int64], stream: Stream) -> None:
         for i in (np.flatnonzero(block.states["status"][cursor[0] :] == OK) + cursor[0]).tolist():
             cursor[0], stream.state[:] = i, stream.starts[i]
-            self.definition.runner(block.canvas(i), stream.rng, *self.arguments)
+            if isinstance(self.definition.runner(block.canvas(i), stream.rng, *self.arguments), np.ndarray):
+                raise TypeError(f"{self.name} returned an array, which is ignored; edit canvas.tiles in place")
 
     def _refuse_unknown_tiles(self, block: Block) -> None:
         known = np.zeros(block.tiles.shape, np.bool_)

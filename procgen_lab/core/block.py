@@ -11,7 +11,7 @@ from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
-from procgen_lab.core.canvas import ERROR, KIND, OK, STATE, Canvas, CanvasType
+from procgen_lab.core.canvas import ERROR, KIND, OK, STATE, Canvas, CanvasType, X, Y
 from procgen_lab.core.compiling import specialise
 from procgen_lab.core.intrinsics import borrow
 from procgen_lab.core.names import code, text_of
@@ -123,6 +123,18 @@ class Block:
     def arrays(self) -> tuple[NDArray, ...]:
         """The block as compiled loops take it."""
         return self.tiles, self.states, self.rooms, self.entities, self.tileset.palette, *self.reel
+
+    def strays(self) -> list[int]:
+        """The levels in which a room or an entity was edited to lie off the map."""
+        size = np.array(self.tiles.shape[:0:-1])
+        corners, sides, spots = self.rooms[..., :2], self.rooms[..., 2:], self.entities[..., X : Y + 1]
+        off = np.zeros(len(self), np.bool_)
+        for count, wrong in (
+            ("rooms", (corners < 0) | (corners + sides > size)),
+            ("entities", (spots < 0) | (spots >= size)),
+        ):
+            off |= (wrong.any(axis=2) & (np.arange(wrong.shape[1]) < self.states[count][:, None])).any(axis=1)
+        return np.flatnonzero(off).tolist()
 
     def fail(self, i: int, message: str, status: int = ERROR) -> None:
         self.states["status"][i], self.states["reason"][i] = status, 0
