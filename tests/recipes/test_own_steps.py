@@ -1,0 +1,91 @@
+import pickle
+from typing import Annotated
+
+import numpy as np
+import pytest
+
+import procgen_lab as lab
+from procgen_lab import generators as g
+from procgen_lab import passes as p
+
+LAVA = lab.Tile("lava", "%", "#ff5500", walkable=False)
+
+
+def scatter(rng, *, size: int = 20, fill: Annotated[float, lab.Range(0, 1)] = 0.6):
+    return rng.random((size, size)) < fill
+
+
+def torches(canvas, rng, *, count=5):
+    for _ in range(count):
+        canvas.add_entity("torch", rng.integers(0, canvas.width), rng.integers(0, canvas.height), tier=2)
+    x, y = lab.find_start(canvas)
+    canvas.tiles[y, x] = canvas.tile("lava")
+
+
+def test_compiling_is_one_keyword_and_changes_no_level():
+    plain = lab.generator(scatter)() | lab.step(tiles=[LAVA])(torches)(count=300)
+    compiled = lab.generator(compiled=True)(scatter)() | lab.step(tiles=[LAVA], compiled=True)(torches)(count=300)
+    assert [plain(seed) for seed in range(5)] == [compiled(seed) for seed in range(5)]
+    level = compiled(1)
+    assert level.entities[["kind", "tier"]].to_numpy().tolist() == [["torch", 2]] * 300
+    assert level.mask("lava").sum() == 1
+    assert pickle.loads(pickle.dumps(plain))(1) == level
+
+
+def test_a_port_of_gdscript_gets_godots_stream():
+    @lab.generator(rng="godot")
+    def first_draw(rng):
+        return np.ones((1, rng.randi() % 1000), bool)
+
+    assert first_draw()(42).width == 492690617 % 1000
+
+
+def test_levels_of_mixed_sizes_and_errors_keep_their_rows():
+    @lab.generator(tiles=["water", "grass", LAVA])
+    def uneven(rng):
+        return rng.integers(3, size=(rng.integers(4), 5))
+
+    for seed, status, message, fingerprint in (
+        lab.study(uneven(), 40).table[["seed", "status", "message", "fingerprint"]].values
+    ):
+        if status == "ok":
+            assert uneven()(seed).fingerprint == fingerprint
+        else:
+            assert "has no cells" in message
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_stray_write_fails_its_own_level_only(compiled):
+    @lab.step(compiled=compiled)
+    def stray(canvas, rng):
+        if canvas.seed == 3:
+            canvas.tiles[canvas.height, 0] = 0
+
+    table, plain = (lab.study(recipe, seeds=6).table for recipe in (g.rooms() | stray(), g.rooms()))
+    assert table["status"].tolist() == ["ok", "ok", "error", "ok", "ok", "ok"]
+    assert table["fingerprint"].drop(2).equals(plain["fingerprint"].drop(2))
+    with pytest.raises(lab.StepError, match="IndexError"):
+        (g.rooms() | stray() | p.crates())(3)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda canvas, rng: canvas.tiles.fill(77), "tile id 77"),
+        (lambda canvas, rng: canvas.add_entity("orc", -1, 0), "on the map"),
+        (lambda canvas, rng: canvas.add_room(40, 0, 20, 5), "on the map"),
+        (lambda canvas, rng: canvas.tile("lava"), "no tile of that name"),
+        (lambda canvas, rng: canvas.entities.__setitem__((slice(None), 1), 999), "off the map"),
+        (lambda canvas, rng: canvas.rooms.fill(-4), "off the map"),
+        (lambda canvas, rng: canvas.tiles * 0, "edit canvas.tiles in place"),
+    ],
+)
+def test_mistakes_in_a_step_are_explained(edit, message):
+    with pytest.raises(lab.StepError, match=message):
+        (g.rooms() | p.crates() | lab.step(edit)())(1)
+
+
+@pytest.mark.parametrize("result", [None, np.ones(5, bool), np.ones((5, 5)), np.ones((5, 5), int)])
+def test_a_generator_must_return_a_grid_of_booleans(result):
+    with pytest.raises(lab.StepError, match="return"):
+        lab.generator(lambda rng: result)()(1)
