@@ -1,0 +1,151 @@
+"""The wave: for each cell the set of states that it may still take, a bit a state, kept consistent with its neighbours.
+
+Two things make it fast. The same sets turn up all over a map, so what follows from one (its entropy, and the states
+that it allows on each side) is remembered. And undecided cells wait in one line for each rank of entropy, so the
+lowest is found without a search.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from procgen_lab.core.bits import NONE, ONE, Words
+from procgen_lab.core.compiling import helper
+from procgen_lab.core.intrinsics import trailing_zeros
+from procgen_lab.core.seeds import GOLDEN
+
+type Cells = NDArray[np.uint32]
+
+MAX_STATES = 4096
+NO_CELL = 2**32 - 1
+DECIDED = 255  # the rank of a set of one state
+_RANKS_PER_NAT = 30  # the entropy of MAX_STATES is 8.3 nats, which stays below DECIDED
+
+# As `helper(checked=False)`, but always inlined and with no counting of references, which would take most of the time.
+inner = register_jitable(forceinline=True, _nrt=False, no_cfunc_wrapper=True)
+
+
+class Puzzle(NamedTuple):
+    """What there is to solve. Sides are in the order up, right, down, left; cells are in reading order."""
+
+    start: Words  # [cell, word]: the states that a cell may take before any choice
+    neighbours: Cells  # [cell, side], or NO_CELL
+    allowed: Words  # [state, side and word]: the states that may stand on that side of it
+    weights: NDArray[np.float64]  # [state]: its weight w, and w log w
+
+
+class Wave(NamedTuple):
+    sets: Words  # [cell, word]
+    changed: Cells  # a ring of the cells whose neighbours have yet to be told
+    is_changed: NDArray[np.bool_]
+    ends: NDArray[np.int64]  # of that ring
+    lines: Cells  # [cell, ahead or behind]: circular lists, whose heads come after the cells
+    ranks_in_use: Words  # a bit for each line that may hold a cell
+    known: Words  # [slot, word]: remembered sets, each in the slot that its hash gives
+    supports: Words  # [slot, side and word]
+    ranks: NDArray[np.uint8]  # [slot]
+
+
+@helper(checked=False)
+def new_wave(sets: Words) -> Wave:
+    """A wave in which no cell is marked as changed yet."""
+    cells, words = sets.shape
+    lines = np.empty((cells + DECIDED + 1, 2), np.uint32)
+    for cell in range(len(lines)):
+        lines[cell, 0] = lines[cell, 1] = cell
+    slots = 1024 if words == 1 else 16384
+    return Wave(
+        sets,
+        np.empty(cells + 1, np.uint32),
+        np.zeros(cells, np.bool_),
+        np.zeros(2, np.int64),
+        lines,
+        np.zeros(4, np.uint64),
+        np.zeros((slots, words), np.uint64),
+        np.empty((slots, 4 * words), np.uint64),
+        np.empty(slots, np.uint8),
+    )
+
+
+@inner
+def mark_changed(wave: Wave, cell: int) -> None:
+    if not wave.is_changed[np.uintp(cell)]:
+        tail = wave.ends[1]
+        wave.is_changed[np.uintp(cell)], wave.changed[np.uintp(tail)] = True, cell
+        wave.ends[1] = tail + 1 if tail + 1 < len(wave.changed) else 0
+
+
+@inner
+def _learn(states: Words, allowed: Words, weights: NDArray[np.float64], support: Words) -> int:
+    """Work out what a set of states allows on each side, and return its rank."""
+    for i in range(len(support)):
+        support[i] = NONE
+    count, total, information = 0, 0.0, 0.0
+    for word in range(len(states)):
+        rest = states[word]
+        while rest:
+            state = np.uintp(64 * word + trailing_zeros(rest))
+            rest &= rest - ONE
+            count, total, information = count + 1, total + weights[state, 0], information + weights[state, 1]
+            for i in range(len(support)):
+                support[i] |= allowed[state, i]
+    return DECIDED if count == 1 else int((math.log(total) - information / total) * _RANKS_PER_NAT + 0.5)
+
+
+@inner
+def propagate(puzzle: Puzzle, wave: Wave) -> int:
+    """Narrow the neighbours of changed cells until none is left. Returns a cell for which no state fits, or -1."""
+    sets, changed, is_changed, ends, lines, ranks_in_use, known, supports, ranks = wave
+    cells, words = sets.shape
+    while ends[0] != ends[1]:
+        cell = changed[np.uintp(ends[0])]
+        is_changed[cell], ends[0] = False, ends[0] + 1 if ends[0] < cells else 0
+
+        hashed = NONE
+        for word in range(words):
+            hashed = (hashed ^ sets[cell, word]) * GOLDEN
+        slot, differs = hashed >> np.uint64(50) & np.uint64(len(known) - 1), NONE
+        for word in range(words):
+            differs |= known[slot, word] ^ sets[cell, word]
+            known[slot, word] = sets[cell, word]
+        if differs:
+            ranks[slot] = _learn(known[slot], puzzle.allowed, puzzle.weights, supports[slot])
+
+        ahead, behind = lines[cell, 0], lines[cell, 1]
+        lines[ahead, 1], lines[behind, 0] = behind, ahead
+        rank = np.uint64(ranks[slot])
+        head = np.uint64(cells) + rank
+        last = lines[head, 0]
+        lines[cell, 0], lines[cell, 1], lines[last, 1], lines[head, 0] = last, head, cell, cell
+        ranks_in_use[rank >> np.uint64(6)] |= ONE << (rank & np.uint64(63))
+
+        for side in range(4):
+            other = puzzle.neighbours[cell, side]
+            if other != NO_CELL:
+                kept = lost = NONE
+                for word in range(words):
+                    before, support = sets[other, word], supports[slot, np.uintp(side * words + word)]
+                    sets[other, word] = before & support
+                    kept |= before & support
+                    lost |= before & ~support
+                if lost:
+                    if not kept:
+                        return np.int64(other)
+                    mark_changed(wave, other)
+    return -1
+
+
+@inner
+def lowest_entropy(wave: Wave) -> int:
+    """The undecided cell of lowest entropy, and of those the one that has waited longest; or -1."""
+    for word in range(4):
+        while wave.ranks_in_use[word]:
+            rank = 64 * word + trailing_zeros(wave.ranks_in_use[word])
+            head = np.uintp(len(wave.sets) + rank)
+            if wave.lines[head, 1] != head and rank != DECIDED:
+                return np.int64(wave.lines[head, 1])
+            wave.ranks_in_use[word] &= wave.ranks_in_use[word] - ONE
+    return -1

@@ -1,0 +1,130 @@
+"""Wave function collapse from an example: the overlapping model."""
+
+from collections import Counter
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from procgen_lab.core.canvas import Canvas
+from procgen_lab.core.collapse import (
+    EDGES,
+    Backtracks,
+    Limit,
+    Pins,
+    Plan,
+    Wrap,
+    check_pin,
+    collapse,
+    constrain,
+    lay_out,
+)
+from procgen_lab.core.parameters import Height, ParameterError, Range, Width, suggest
+from procgen_lab.core.random import GodotRandom
+from procgen_lab.core.tiles import Mask, Tiles
+from procgen_lab.core.wave import MAX_STATES
+from procgen_lab.generators.samples import LAKES
+from procgen_lab.level import Level, from_text
+from procgen_lab.recipe import generator
+
+type Symmetries = Literal[1, 2, 4, 8]
+
+
+def _as_level(sample: Level | str) -> Level:
+    return from_text(sample) if isinstance(sample, str) else sample
+
+
+def patterns_of(
+    sample: Level | str, n: int = 3, symmetries: Symmetries = 8, wrap_sample: bool = True
+) -> tuple[Tiles, NDArray[np.int64]]:
+    """The different n by n windows of a sample as tile ids, indexed `[pattern, y, x]`, and how often each occurs.
+
+    >>> patterns_of("#.\\n..", n=2)[1]
+    array([8, 8, 8, 8])
+    """
+    tiles = _as_level(sample).tiles
+    if wrap_sample:
+        tiles = np.pad(tiles, (0, n - 1), "wrap")
+    elif min(tiles.shape) < n:
+        raise ParameterError(
+            f"n={n} is more than the sample's {tiles.shape[1]}x{tiles.shape[0]} cells; "
+            "use a smaller n, a larger sample or wrap_sample=True"
+        )
+    views = [tiles, tiles[:, ::-1], tiles[::-1], tiles[::-1, ::-1]]
+    counts: Counter[bytes] = Counter()
+    for view in [*views, *(view.T for view in views)][:symmetries]:
+        for row in sliding_window_view(view, (n, n)):
+            counts.update(np.ascontiguousarray(row).reshape(-1).view(f"V{n * n}").tolist())
+            if len(counts) > MAX_STATES:
+                raise ParameterError(
+                    f"with n={n} and symmetries={symmetries} the sample is past the limit of {MAX_STATES:,} patterns; "
+                    "lower either, or use a simpler sample"
+                )
+    return np.frombuffer(bytearray().join(counts), np.uint8).reshape(-1, n, n), np.array(list(counts.values()))
+
+
+def _overlaps(first: Tiles, second: Tiles) -> Mask:
+    """Which of the first strips equal which of the second."""
+    strips = np.concatenate([first, second]).reshape(2 * len(first), -1)
+    kinds = np.unique(strips, axis=0, return_inverse=True)[1]
+    return kinds[: len(first), None] == kinds[len(first) :]
+
+
+def _plan(
+    sample: Level | str,
+    n: int,
+    width: int,
+    height: int,
+    symmetries: Symmetries,
+    wrap_sample: bool,
+    wrap: bool,
+    border: str | None,
+    pins: Pins,
+) -> Plan:
+    level = _as_level(sample)
+    patterns, counts = patterns_of(level, n, symmetries, wrap_sample)
+    right, down = _overlaps(patterns[:, :, 1:], patterns[:, :, :-1]), _overlaps(patterns[:, 1:], patterns[:, :-1])
+    plan = lay_out(patterns, np.stack([down.T, right, down, right.T], axis=1), counts, width, height, wrap)
+    shows = {tile.name: patterns == id_ for id_, tile in level.tileset.items()}
+    limits = []
+    for x, y, name in pins:
+        check_pin(x, y, name, width, height, shows)
+        column, row = min(x, plan.columns - 1), min(y, plan.rows - 1)
+        limits.append(Limit((row, column), shows[name][:, y - row, x - column]))
+    if border is not None:
+        if border not in shows:
+            raise ParameterError(f"border={border!r} is no tile of the sample; {suggest(border, shows)}")
+        used = shows[border][:, : height - plan.rows + 1, : width - plan.columns + 1]
+        limits += [Limit(edge, used[:, *edge].all(axis=1)) for edge in EDGES]
+    if clash := constrain(plan, limits):
+        given = " and ".join(["pins"] * bool(pins) + [f"border={border!r}"] * (border is not None))
+        raise ParameterError(
+            f"with {given} no pattern of the sample fits at {clash}; ask only for what the sample shows"
+        )
+    return plan
+
+
+@generator(compiled=True, rng="godot", prepare=_plan, tiles=lambda sample: _as_level(sample).tileset)
+def wfc_sample(
+    canvas: Canvas,
+    rng: GodotRandom,
+    plan: Plan,
+    sample: Annotated[Level | str, "The level to learn from, or its text; only its tiles count"] = LAKES,
+    *,
+    n: Annotated[int, Range(2, 8, slider=(2, 4)), "The side of a pattern"] = 3,
+    width: Width = 48,
+    height: Height = 48,
+    symmetries: Annotated[Symmetries, "1: as drawn; 2: mirrored too; 4: upside down too; 8: turned too"] = 8,
+    wrap_sample: Annotated[bool, "Whether patterns are also read across the sample's edges"] = True,
+    wrap: Wrap = False,
+    border: Annotated[str | None, "A tile for the outermost cells"] = None,
+    pins: Pins = (),
+    backtracks: Backtracks = 100,
+) -> None:
+    """Make a map that looks like a sample at close range, by wave function collapse of the sample's patterns.
+
+    Guarantees: every n by n window occurs in the sample and every pin holds; a seed that finds no such map gives up.
+    No window can tell whether the map is one piece: add `p.connect()` or `p.keep_largest()` for that.
+    """
+    collapse(canvas, rng, plan, wrap, backtracks)
