@@ -33,16 +33,18 @@ class Options(TypedDict, total=False):
     rng: "numpy" hands the step a NumPy Generator; "godot" a `lab.GodotRandom`.
     tiles: a generator's tiles, the first of which fills the blank canvas; or the tiles that a pass adds. Or a hook.
     rooms: the generator places rooms, so that a level without any has 0 of them.
+    correlated: neighbouring seeds give related levels, so that studies must widen their intervals.
     refuse: a hook that raises `lab.ParameterError` if the parameters do not go together.
     shape: a hook that gives a generator's width and height, if it has neither those parameters nor `size`.
     prepare: a hook, run once, whose result the step gets after `rng`. It turns parameters that are not numbers, text
-        or tuples into arrays; a compiled step gets `None` in their place.
+        or short tuples into arrays; a compiled step gets `None` in their place.
     """
 
     compiled: bool
     rng: StreamKind
     tiles: TileList | Callable[..., TileList]
     rooms: bool
+    correlated: bool
     refuse: Callable[..., None]
     shape: Callable[..., tuple[int, int]]
     prepare: Callable[..., Any]
@@ -131,7 +133,7 @@ class Step:
         if "prepare" not in self.definition.options:
             return values
         if self.definition.options.get("compiled"):
-            values = tuple(value if _is_plain(value) else None for value in values)
+            values = tuple(self.values[key] if it.is_plain else None for key, it in self.definition.parameters.items())
         return self._hook("prepare"), *values
 
     def generate(self, states: NDArray[np.void], watch: Watcher | None = None) -> list[Block]:
@@ -241,10 +243,6 @@ class Step:
 
     def __repr__(self) -> str:
         return self.definition.spell(self.values)
-
-
-def _is_plain(value: Any) -> bool:
-    return isinstance(value, int | float | str) or (isinstance(value, tuple) and all(map(_is_plain, value)))
 
 
 def describe(error: BaseException) -> str:

@@ -94,6 +94,6 @@ def random_masks(count, seed=0):
     """Noisy and blobby grids, with widths on both sides of every word boundary."""
     rng = np.random.default_rng(seed)
     for _ in range(count):
-        width = rng.choice([1, 2, 3, 7, 8, 9, 17, 63, 64, 65, 127, 128, 130])
+        width = rng.choice([1, 2, 3, 7, 8, 9, 17, 62, 63, 64, 65, 127, 128, 130])
         noise = ndimage.gaussian_filter(rng.random((rng.integers(1, 24), width)), rng.choice([0, 0, 0.7, 1.5]))
         yield noise <= np.quantile(noise, rng.uniform(0.2, 1))

@@ -1,6 +1,6 @@
 """Grids with one bit a cell, so that one instruction works on 64 cells.
 
-A grid is a flat array of words. Each row takes `pitch` words, lowest bit first, and ends in at least one unused bit;
+A grid is a flat array of words. Each row takes `pitch` words, lowest bit first, and ends in at least two unused bits;
 two empty rows lie above and below. So a cell's neighbours are at fixed offsets, and outside the map all is empty.
 """
 
@@ -29,7 +29,7 @@ class Bits(NamedTuple):
 
 @helper
 def empty_bits(width: int, height: int) -> Bits:
-    pitch = width // 64 + 1
+    pitch = (width + 1) // 64 + 1
     return Bits(np.zeros((height + 2 * MARGIN) * pitch, np.uint64), pitch)
 
 

@@ -32,6 +32,8 @@ def is_built_in(function: Callable) -> bool:
 
 @functools.cache
 def _source(module: str) -> str:
+    if module in ("procgen_lab.recipe", "procgen_lab.level"):
+        return ""  # steps import these for decorators and annotations; compiled code calls nothing through them
     path = _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
     return path.read_text(encoding="utf-8") if path.is_file() else ""
 
@@ -61,7 +63,8 @@ def jit(function: Any, *, owner: Any, checked: bool = True) -> Any:
     _learn_texts(function)
     cache = is_built_in(owner)
     if cache:
-        function.__qualname__ = f"{owner.__module__.rpartition('.')[2]}_{owner.__name__}_{_version(owner.__module__)}"
+        version = _version(owner.__module__) + _version(function.__module__)[:6]
+        function.__qualname__ = f"{owner.__module__.rpartition('.')[2]}_{owner.__name__}_{version}"
     return numba.njit(function, cache=cache, nogil=True, boundscheck=checked, no_cfunc_wrapper=True)
 
 

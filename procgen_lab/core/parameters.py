@@ -4,7 +4,6 @@ import difflib
 import functools
 import inspect
 import math
-import numbers
 import sys
 import typing
 from collections.abc import Callable, Iterable, Mapping
@@ -78,6 +77,11 @@ class Parameter:
     def choices(self) -> tuple[Any, ...]:
         return typing.get_args(self.type) if typing.get_origin(self.type) is Literal else ()
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is always a number, text, `None`, or a tuple of those of a fixed length."""
+        return _is_plain(self.type)
+
     def accept(self, value: Any) -> Any:
         """The value in its plain form: a NumPy number as Python's, a list as a tuple."""
         try:
@@ -115,7 +119,7 @@ class Parameter:
         return value
 
     def _number(self, value: Any, kind: type) -> Any:
-        if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(value) < math.inf:  # type: ignore[operator]
+        if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < math.inf:
             raise ParameterError(f"is not a number; use a {'whole' if kind is int else 'finite'} number")
         if kind is int and value % 1:
             raise ParameterError("is not a whole number; round it")
@@ -128,6 +132,14 @@ class Parameter:
         return kind(value)
 
 
+def _is_plain(kind: Any) -> bool:
+    if isinstance(kind, TypeAliasType):
+        return _is_plain(kind.__value__)
+    if typing.get_origin(kind) in (tuple, typing.Union):
+        return all(map(_is_plain, typing.get_args(kind)))
+    return kind in (int, float, bool, str, type(None)) or typing.get_origin(kind) is Literal
+
+
 class Declared:
     """A function whose parameters, after the first `given`, are for the user to set. Steps and checks are these."""
 
@@ -135,7 +147,7 @@ class Declared:
     __qualname__: str
 
     def __init__(self, function: Callable, given: int, /, **options: Any) -> None:
-        functools.update_wrapper(self, function)
+        functools.update_wrapper(self, function)  # type: ignore[arg-type]
         self.function, self.options = function, options
         self.name = function.__name__
         self.built_in = is_built_in(function)

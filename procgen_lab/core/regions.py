@@ -60,9 +60,9 @@ def find_regions(bits: Bits) -> Regions:
         contacts = at(words, i) & at(words, i - pitch) & (at(starts, i) | at(starts, i - pitch))
         while contacts:
             so_far = ALL >> (LAST - np.uint64(trailing_zeros(contacts)))
-            run = np.uint32(before[np.uintp(i)] + count_ones(at(starts, i) & so_far) - 1)
+            below = np.uint32(before[np.uintp(i)] + count_ones(at(starts, i) & so_far) - 1)
             above = np.uint32(before[np.uintp(i - pitch)] + count_ones(at(starts, i - pitch) & so_far) - 1)
-            a, b = _root(parents, run), _root(parents, above)
+            a, b = _root(parents, below), _root(parents, above)
             parents[max(a, b)] = min(a, b)
             contacts &= contacts - ONE
 

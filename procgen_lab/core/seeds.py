@@ -1,6 +1,5 @@
 """Seeds: what counts as one, and how one gives rise to others."""
 
-import numbers
 import secrets
 from collections.abc import Iterable
 
@@ -27,7 +26,7 @@ def as_seed(seed: Seed) -> int:
         for character in seed:
             hashed = (33 * hashed + ord(character)) % 2**32
         return hashed
-    if isinstance(seed, bool) or not isinstance(seed, numbers.Integral):
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer):
         raise TypeError(f"seed={seed!r} is not a seed; use a whole number or text")
     if not -(2**63) <= seed < 2**64:
         raise ValueError(f"seed={seed} does not fit in 64 bits; use a number from -2**63 to 2**64 - 1")
@@ -40,7 +39,7 @@ def seed_or_fresh(seed: Seed | None) -> int:
 
 def as_seeds(seeds: int | Iterable[Seed]) -> range | Seeds:
     """A count N stands for 1 to N. A range stays a range, which takes no memory."""
-    if isinstance(seeds, numbers.Integral) and not isinstance(seeds, bool):
+    if isinstance(seeds, int | np.integer) and not isinstance(seeds, bool):
         if not 1 <= seeds < 2**63:
             raise ValueError(f"seeds={seeds} is no number of seeds; use 1 or more, or a list such as seeds=[{seeds}]")
         return range(1, int(seeds) + 1)
