@@ -1,0 +1,143 @@
+"""Repair by joining."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab.core.bits import pack
+from procgen_lab.core.canvas import SOLID, Canvas, Rect, X, Y
+from procgen_lab.core.compiling import helper, kernel
+from procgen_lab.core.dig import centre
+from procgen_lab.core.landmarks import given_start
+from procgen_lab.core.paths import NOWHERE, can_block, is_open
+from procgen_lab.core.random import GodotRandom
+from procgen_lab.core.regions import find_regions, run_of
+from procgen_lab.core.tiles import Mask, Point
+from procgen_lab.passes.edits import reshape, spare_for_props
+from procgen_lab.recipe import step
+
+_SHOVE = 3  # how far a prop may be moved
+_UNSEEN, _BARRED = -2, -3  # in place of a cell's depth
+
+
+@helper(checked=False)
+def _root(parents: NDArray[np.int32], region: int) -> int:
+    while parents[region] != region:
+        parents[region] = parents[parents[region]]
+        region = parents[region]
+    return region
+
+
+@kernel(checked=False)
+def join(open_: Mask, may_open: Mask) -> bool:
+    """Open cells until the regions are one, by the shortest tunnels that do it. Says whether there were several.
+
+    All regions grow into the rock together, a ring at a time. Where two that are still apart meet, the ways back to
+    both are opened. Short tunnels are met first, so this is Kruskal's spanning tree without the sorting.
+    """
+    regions = find_regions(pack(open_))
+    apart = len(regions.sizes) - 1
+    if apart < 1:
+        return False
+    height, width = open_.shape
+    pitch = width + 1  # a barred border spares the tests for the map's edge
+    depth = np.full((height + 2) * pitch, _BARRED, np.int32)
+    owner, back, queue = np.empty_like(depth), np.empty_like(depth), np.empty_like(depth)
+    parents, head, tail = np.empty(apart + 1, np.int32), 0, 0
+    for y in range(height):
+        for x in range(width):
+            depth[(y + 1) * pitch + x] = 0 if open_[y, x] else _UNSEEN if may_open[y, x] else _BARRED
+    for run in range(len(regions.of_run)):
+        y, first, end = run_of(regions, run)
+        parents[regions.of_run[run]] = regions.of_run[run]
+        for cell in range((y + 1) * pitch + first, (y + 1) * pitch + end):
+            owner[cell], queue[tail] = regions.of_run[run], cell
+            tail += min(depth[cell - 1], depth[cell + 1], depth[cell - pitch], depth[cell + pitch]) < 0
+
+    ring, sides = 0, (-1, 1, -pitch, pitch)
+    while apart and head < tail:
+        ring, end, meetings = ring + 1, tail, [(0, 0, 0)][:0]
+        for i in range(head, end):
+            for side in sides:
+                near = queue[i] + side
+                if depth[near] == _UNSEEN:
+                    depth[near], owner[near], back[near], queue[tail] = ring, owner[queue[i]], queue[i], near
+                    tail += 1
+        head = end
+        for i in range(head, tail):
+            cell, strangers = queue[i], 0
+            for side in sides:
+                strangers += depth[cell + side] == ring - 1 and owner[cell + side] != owner[cell]
+            for side in sides:
+                if depth[cell + side] >= 0 and owner[cell + side] != owner[cell]:
+                    meetings.append((strangers if depth[cell + side] < ring else 0, cell, cell + side))
+        for merit in (3, 2, 1, 0):  # a cell that joins many comes first; two cells of this ring make a longer tunnel
+            for strangers, cell, near in meetings:
+                a, b = _root(parents, owner[cell]), _root(parents, owner[near])
+                if strangers == merit and a != b:
+                    parents[a], apart = b, apart - 1
+                    for at in (cell, near):
+                        while not open_[at // pitch - 1, at % pitch]:
+                            open_[at // pitch - 1, at % pitch], at = True, back[at]
+    return True
+
+
+@helper
+def _any_open(mask: Mask, room: Rect) -> bool:
+    for y in range(room[1], room[1] + room[3]):
+        for x in range(room[0], room[0] + room[2]):
+            if mask[y, x]:
+                return True
+    return False
+
+
+@helper
+def _nearest_harmless(free: Mask, walkable: Mask, x: int, y: int) -> Point:
+    for far in range(1, _SHOVE + 1):
+        for v in range(y - far, y + far + 1):
+            for u in (x - far + abs(v - y), x + far - abs(v - y)):
+                if is_open(free, u, v) and can_block(walkable, u, v):
+                    return u, v
+    return NOWHERE
+
+
+@helper
+def _move_props(canvas: Canvas, walkable: Mask) -> None:
+    """Shove aside each solid prop that stands where one must be able to walk. One with nowhere to go is removed."""
+    free, entities = canvas.free(), canvas.entities
+    spare_for_props(canvas, free)
+    keep = np.ones(len(entities), np.bool_)
+    for i in range(len(entities)):
+        if entities[i, SOLID] and walkable[entities[i, Y], entities[i, X]]:
+            x, y = _nearest_harmless(free, walkable, entities[i, X], entities[i, Y])
+            keep[i] = x >= 0
+            if keep[i]:
+                entities[i, X], entities[i, Y] = x, y
+                walkable[y, x] = free[y, x] = False
+    canvas.keep_entities(keep)
+
+
+@step(compiled=True, rng="godot")
+def connect(canvas: Canvas, rng: GodotRandom) -> None:
+    """Make the level one region: move the props that are in the way, and dig only where the terrain itself is split.
+
+    Guarantees: one walkable region holds the start, the goal and part of every room. Two regions are joined by the
+    fewest cells possible; more are joined by no more cells than their minimum spanning tree. A level that is whole
+    already, or has no floor, is left as it is.
+    """
+    walkable, blocked = canvas.walkable(), False
+    needed = [given_start(canvas), canvas.goal]
+    for index in range(len(canvas.rooms)):
+        if not _any_open(walkable, canvas.room(index)):
+            needed.append(centre(canvas.room(index)))
+    floor, dug = canvas.floor(), canvas.floor()
+    for x, y in needed:
+        if x >= 0 and not walkable[y, x]:
+            walkable[y, x] = dug[y, x] = blocked = True
+    if not blocked and len(find_regions(pack(walkable)).sizes) <= 1:
+        return
+    join(dug, np.ones_like(dug))
+    walkable |= dug & ~floor
+    reshape(canvas, floor, dug)
+    if len(canvas.entities):
+        join(walkable, floor)
+        _move_props(canvas, walkable)

@@ -1,0 +1,96 @@
+"""What several passes do to a canvas, on any tileset."""
+
+from typing import Literal, NamedTuple
+
+from procgen_lab.core.canvas import DOOR, KIND, Canvas, X, Y
+from procgen_lab.core.compiling import helper
+from procgen_lab.core.dig import centre
+from procgen_lab.core.landmarks import find_start, goal_from
+from procgen_lab.core.names import code
+from procgen_lab.core.paths import Flood, flood
+from procgen_lab.core.random import GodotRandom
+from procgen_lab.core.tiles import VOID, WALL, Mask, Point
+
+_AROUND = ((1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (1, 0), (0, -1), (-1, 0))
+
+
+@helper
+def fix_ends(canvas: Canvas) -> Flood:
+    """Set the start and the goal where they now are, so that later passes keep them free. Gives the fill between."""
+    start = find_start(canvas)
+    filled = flood(canvas.walkable(), start)
+    if filled.reached:
+        canvas.set_start(*start)
+        canvas.set_goal(*goal_from(canvas, filled))
+    return filled
+
+
+@helper
+def spare_for_props(canvas: Canvas, free: Mask) -> None:
+    """Take out the cells that a solid prop must leave alone even though it could be walked around."""
+    for index in range(len(canvas.rooms)):
+        x, y = centre(canvas.room(index))
+        free[y, x] = False
+    for entity in canvas.entities:
+        if entity[KIND] == DOOR:  # the way around must not need a key
+            for dx, dy in _AROUND:
+                if canvas.holds(entity[X] + dx, entity[Y] + dy):
+                    free[entity[Y] + dy, entity[X] + dx] = False
+
+
+@helper
+def reshape(canvas: Canvas, floor: Mask, wanted: Mask, filling: int = -1) -> None:
+    """Dig and fill until `floor`, which is kept up to date, is as wanted.
+
+    Unless the `filling` is given, a cell takes after a neighbour, so that a filled islet becomes sea and not wall.
+    New floor never borders on void if there is a wall to put between.
+    """
+    tiles, ground, solid = canvas.tiles, canvas.default_tile(True), canvas.default_tile(False)
+    height, width = tiles.shape
+    for y in range(height):
+        for x in range(width):
+            opens = wanted[y, x]
+            if opens == floor[y, x]:
+                continue
+            tile = ground if opens else solid
+            for dx, dy in _AROUND:  # the last match wins: a side if there is one
+                if 0 <= x + dx < width and 0 <= y + dy < height:
+                    if tiles[y + dy, x + dx] == VOID and solid == WALL:
+                        tiles[y + dy, x + dx] = WALL if opens else VOID
+                    elif floor[y + dy, x + dx] == opens:
+                        tile = tiles[y + dy, x + dx]
+            if filling >= 0 and not opens:
+                tile = filling
+            if tile >= 0:
+                tiles[y, x], floor[y, x] = tile, opens
+
+
+@helper
+def take_random(cells: list[Point], rng: GodotRandom) -> Point:
+    """Remove one of the cells and give it."""
+    i = rng.randi_range(0, len(cells) - 1)
+    cells[i], cells[-1] = cells[-1], cells[i]
+    return cells.pop()
+
+
+class TileChoice(NamedTuple):
+    """A parameter that names a tile, as compiled code takes it: the codes of the name, or 0, and of the complaint."""
+
+    name: int
+    missing: int
+
+
+def choose_tile(parameter: Literal["on", "tile"], name: str | None) -> TileChoice:
+    complaint = f"{parameter}={name!r} is no tile of this level; level.tileset lists them"
+    return TileChoice(0 if name is None else code(name), code(complaint))
+
+
+@helper
+def find_tile(canvas: Canvas, choice: TileChoice) -> int:
+    """The chosen tile's id, or -1 if none was chosen. Gives up if the level has no such tile."""
+    for row in canvas.palette:
+        if row[1] == choice.name:
+            return row[0]
+    if choice.name:
+        canvas.give_up(choice.missing)  # type: ignore[arg-type]
+    return -1

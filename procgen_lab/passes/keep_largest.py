@@ -1,0 +1,72 @@
+"""Repair by filling."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab.core.bits import pack
+from procgen_lab.core.canvas import SOLID, Canvas, X, Y
+from procgen_lab.core.compiling import helper
+from procgen_lab.core.landmarks import entry, given_start, heart
+from procgen_lab.core.paths import NEIGHBOURS, NOWHERE, flood
+from procgen_lab.core.random import GodotRandom
+from procgen_lab.core.regions import find_regions
+from procgen_lab.core.tiles import Mask, Point
+from procgen_lab.passes.edits import reshape
+from procgen_lab.recipe import step
+
+
+@helper
+def _borders(steps: NDArray, x: int, y: int) -> bool:
+    for dx, dy in NEIGHBOURS:
+        if 0 <= x + dx < steps.shape[1] and 0 <= y + dy < steps.shape[0] and steps[y + dy, x + dx] >= 0:
+            return True
+    return False
+
+
+@helper
+def _nearest(free: Mask, point: Point, otherwise: Point) -> Point:
+    best, least = otherwise, 2**62
+    for y in range(free.shape[0]):
+        for x in range(free.shape[1]):
+            gap = (x - point[0]) ** 2 + (y - point[1]) ** 2
+            if free[y, x] and gap < least:
+                best, least = (x, y), gap
+    return best
+
+
+@step(compiled=True, rng="godot")
+def keep_largest(canvas: Canvas, rng: GodotRandom) -> None:
+    """Fill every walkable region but the largest. The rooms and entities in them go too.
+
+    Guarantees: one walkable region holds the start, the goal and part of every room. A start that was outside it
+    moves to the nearest free cell; such a goal is found afresh.
+    """
+    walkable = canvas.walkable()
+    regions = find_regions(pack(walkable))
+    if len(regions.sizes) > 1 and canvas.default_tile(False) < 0:
+        canvas.give_up(
+            "keep_largest has no solid tile to fill {} pockets with; use p.connect()", len(regions.sizes) - 1
+        )
+        return
+    middle = heart(regions, canvas.width, canvas.height)
+    if middle[0] < 0:
+        return
+    steps, start = flood(walkable, middle).steps, given_start(canvas)
+    kept, entities = steps >= 0, canvas.entities
+    stays = np.empty(len(entities), np.bool_)
+    for i in range(len(entities)):
+        x, y = entities[i, X], entities[i, Y]
+        stays[i] = _borders(steps, x, y) if entities[i, SOLID] else steps[y, x] >= 0
+        kept[y, x] |= stays[i]
+    canvas.keep_entities(stays)
+    reshape(canvas, canvas.floor(), kept)
+
+    rooms = [canvas.room(index) for index in range(len(canvas.rooms))]
+    canvas.state["rooms"] = 0
+    for room in rooms:
+        if entry(room, steps)[0] >= 0:
+            canvas.add_room(*room)
+    if canvas.goal[0] >= 0 and steps[canvas.goal[1], canvas.goal[0]] < 0:
+        canvas.state["goal_x"], canvas.state["goal_y"] = NOWHERE
+    if start[0] >= 0 and steps[start[1], start[0]] < 0:
+        canvas.set_start(*_nearest(canvas.free(), start, middle))
