@@ -29,6 +29,7 @@ from procgen_lab.core.parameters import Declared
 from procgen_lab.core.tiles import Tileset
 from procgen_lab.level import Level
 from procgen_lab.recipe import Recipe
+from procgen_lab.retry import Retry, retry
 from procgen_lab.steps import Step
 
 type Tree = Any  # what `json.dumps` takes
@@ -73,12 +74,16 @@ def to_tree(value: Any, own: list[Any] | None = None) -> Tree:
             return {"level": each(_parts(value))}
         case Recipe():
             return {"recipe": to_tree(value.steps, own)}
+        case Retry():
+            return {"retry": each(value.values)}
         case Step() | BuiltInCheck():
             kind, definition = "step" if isinstance(value, Step) else "check", value.definition
             name = definition.call_name if definition.built_in else _label(definition, own)
             return {kind: name, "parameters": each(value.values)}
+        case metrics.Metric() | checks.Check() if not value.built_in:
+            return _label(value.function, own)  # type: ignore[union-attr]
         case metrics.Metric():
-            return {"metric": value.name} if getattr(value, "built_in", True) else _label(value, own)
+            return {"metric": value.name}
         case _ if _is_value_class(cls := type(value)):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
             return {"class": f"{cls.__module__.removeprefix('procgen_lab.')}.{cls.__name__}", "fields": each(fields)}
@@ -161,6 +166,8 @@ def _build(tree: Tree) -> Any:
             return Recipe(_build(steps))
         case {"step": str(name), "parameters": dict(values)}:
             return _declared(name)(**each(values)).steps[0]
+        case {"retry": dict(values)}:
+            return Retry(retry, retry.bind(**each(values)))
         case {"check": str(name), "parameters": dict(values)}:
             return _declared(name)(**each(values))
         case {"metric": str(name)}:

@@ -1,68 +1,200 @@
 """`lab.study`: from what the user asks for to a finished study."""
 
-from collections.abc import Iterable, Mapping
-
-import numpy as np
-import pandas as pd
+import contextlib
+import os
+import time
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from typing import Any
 
 from procgen_lab.checks import PLAYABLE
-from procgen_lab.checks.check import DOES_NOT_APPLY, FAILS, PASSES
-from procgen_lab.core.canvas import OK, STATUSES
+from procgen_lab.core.notice import Notice
+from procgen_lab.core.parameters import Parameter, Range
 from procgen_lab.core.paths import FOUR_WAY, Movement
-from procgen_lab.core.seeds import Seed, as_seeds
-from procgen_lab.level import CheckLike, Level, MetricLike, as_checks, as_metric
-from procgen_lab.metrics import STANDARD
+from procgen_lab.core.seeds import Seed
+from procgen_lab.formats.trees import to_tree
+from procgen_lab.level import CheckLike, MetricLike
 from procgen_lab.recipe import Recipe
-from procgen_lab.studies.rows import Collection, Questions, Rows, Source
+from procgen_lab.studies.plan import Plan, Subjects
+from procgen_lab.studies.processes import Guarded, Helped
+from procgen_lab.studies.rows import Rows, Source
 from procgen_lab.studies.study import Study
-from procgen_lab.studies.workers import work
+from procgen_lab.studies.table import Table
+from procgen_lab.studies.tasks import Kit
+from procgen_lab.studies.workers import Crew, Hired, Job, work
 
-type Subject = Recipe | Iterable[Level]
+MAX_ROWS_IN_MEMORY = 100_000_000
+
+_interrupted: Study | None = None
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a study. Its `study` has the rows that were finished."""
+
+    def __init__(self, message: str, study: Study) -> None:
+        super().__init__(message)
+        self.study = study
+
+
+def interrupted_study() -> Study:
+    """The finished rows of the last study that Ctrl-C stopped."""
+    if _interrupted is None:
+        raise LookupError("no study has been interrupted since Python started; lab.open_study opens a stored one")
+    return _interrupted
 
 
 def study(
-    what: Subject | Mapping[str, Subject],
+    what: Subjects,
     seeds: int | Iterable[Seed] = 1000,
     checks: Iterable[CheckLike] = PLAYABLE,
     metrics: Iterable[MetricLike] = (),
     workers: int | None = None,
+    executor: Executor | Any = None,
+    store: str | os.PathLike[str] | None = None,
+    timeout: float | None = None,
     *,
     movement: Movement = FOUR_WAY,
 ) -> Study:
-    """Make, check and measure a level for every recipe and seed."""
-    named = what if isinstance(what, Mapping) else {repr(what) if isinstance(what, Recipe) else "levels": what}
-    sources: dict[str, Source] = {
-        name: subject if isinstance(subject, Recipe) else Collection(list(subject)) for name, subject in named.items()
-    }
-    questions = Questions(as_checks(checks), (*STANDARD, *map(as_metric, metrics)), movement)
-    wanted = as_seeds(seeds)
-    parts = [
-        (index, rows)
-        for index, source in enumerate(sources.values())
-        for rows in work(source, source.seeds if isinstance(source, Collection) else wanted, questions, workers)
-    ]
-    return Study(_table(list(sources), parts, questions), sources, questions)
+    """Make, check and measure a level for every recipe and seed.
+
+    what: a recipe, the result of `vary`, a list of recipes or of levels, or a dict that names any of these.
+    seeds: N for 1 to N, or the seeds themselves. A list of levels needs none.
+    checks: what a level must pass; built-in checks, or functions of a level that return a reason or `None`.
+    metrics: more columns than the standard ones; built-in metrics, their names, or functions of a level.
+    workers: how many cores to use; all of them by default. The table does not depend on it.
+    executor: a `concurrent.futures` executor or a Dask client, to run the study there.
+    store: a folder that gets the rows as they come. Run the study again to resume it or to add seeds.
+    timeout: the seconds that one seed may take. A seed that hangs or crashes then gets a row, and the rest go on.
+    movement: how the player moves, for the checks and the distances.
+    """
+    global _interrupted
+    plan = Plan.of(what, seeds, checks, metrics, movement)
+    with contextlib.ExitStack() as stack:
+        crew = stack.enter_context(contextlib.closing(_hire(plan, workers, executor, timeout)))
+        if store is None:
+            keeper: Any = _InMemory(plan)
+        else:
+            from procgen_lab.studies.writer import Writer
+
+            keeper = stack.enter_context(Writer(store, plan))
+        progress = stack.enter_context(contextlib.closing(_Progress(sum(map(len, plan.seeds.values())))))
+
+        def keep(recipe: str, rows: Rows) -> None:
+            keeper.add(recipe, rows)
+            progress.done += len(rows.seeds)
+
+        def tick() -> None:
+            keeper.tick()
+            progress.show()
+
+        missing = keeper.begin(crew)
+        jobs = [Job(name, deque(runs), _is_users(plan.lineup.sources[name])) for name, runs in missing.items()]
+        progress.done = progress.resumed = progress.total - sum(job.left for job in jobs)
+        interrupt = None
+        try:
+            work(jobs, crew, keep, tick)
+        except KeyboardInterrupt as error:
+            interrupt = error
+        notes = [_not_reproducible(job) for job in jobs if job.fickle_seed is not None]
+        table, rejected, notes = keeper.finish(notes, complete=interrupt is None)
+    result = Study(
+        table,
+        plan.lineup.sources,
+        questions=plan.questions,
+        settings=plan.lineup.settings,
+        invalid=plan.lineup.invalid,
+        rejected=rejected,
+        notes=[*notes, *crew.notes],
+        complete=interrupt is None,
+    )
+    if interrupt is None:
+        return result
+    _interrupted = result
+    way_on = "lab.interrupted_study() has them" + (", and running it again resumes it" if store else "")
+    raise Interrupted(f"stopped after {progress.done:,} of {progress.total:,} levels; {way_on}", result) from interrupt
 
 
-def _table(names: list[str], parts: list[tuple[int, Rows]], questions: Questions) -> pd.DataFrame:
-    def joined(column: str) -> np.ndarray:
-        return np.concatenate([getattr(rows, column) for _, rows in parts], axis=-1)
+def _hire(plan: Plan, workers: int | None, executor: Any, timeout: float | None) -> Crew:
+    kit = Kit(plan.lineup.sources, plan.questions)
+    if workers is not None:
+        workers = Parameter("workers", int, range=Range(1, 100_000 if executor else 1024)).accept(workers)
+    width = workers or os.process_cpu_count() or 1
+    if executor is not None:
+        if timeout is not None:
+            raise ValueError(
+                "timeout= has to stop workers, which it cannot do to those of an executor; drop one of them"
+            )
+        if hasattr(executor, "get_executor"):  # a Dask client
+            return Hired(
+                kit, workers or max(width, sum(executor.nthreads().values())), executor.get_executor(pure=False)
+            )
+        if not isinstance(executor, Executor):
+            raise TypeError(f"executor={executor!r} is no executor; use one of concurrent.futures, or a Dask client")
+        return Hired(kit, workers or getattr(executor, "_max_workers", width), executor)
+    if timeout is not None:
+        return Guarded(kit, width, Parameter("timeout", float, range=Range(0.01, 1_000_000)).accept(timeout))
+    questions: list[Any] = [*kit.questions.checks, *kit.questions.metrics]
+    compiled = all(source.releases_gil for source in kit.sources.values()) and all(q.built_in for q in questions)
+    return Crew(kit, width) if compiled else Helped(kit, width)
 
-    status, verdicts = joined("status"), joined("verdicts")
-    recipes = np.repeat([index for index, _ in parts], [len(rows.seeds) for _, rows in parts])
-    columns = {
-        "recipe": pd.Categorical.from_codes(recipes, pd.Index(names)),
-        "seed": joined("seeds"),
-        "status": pd.Categorical.from_codes(status, pd.Index(STATUSES)),
-        "passed": (status == OK) & (verdicts != FAILS).all(axis=0),
-    }
-    for check, row in zip(questions.checks, verdicts, strict=True):
-        columns[check.name] = pd.arrays.BooleanArray(row == PASSES, row == DOES_NOT_APPLY)
-    columns |= {metric.name: row for metric, row in zip(questions.metrics, joined("metrics"), strict=True)}
-    columns["fingerprint"] = joined("fingerprints")
-    messages = [rows.messages.get(i) for _, rows in parts if rows.messages for i in sorted(rows.messages)]
-    texts = pd.Categorical(messages, pd.Index(list(dict.fromkeys(messages)), dtype="str"))
-    codes = np.full(len(status), -1, texts.codes.dtype)
-    codes[status != OK] = texts.codes
-    columns["message"] = pd.Categorical.from_codes(codes, texts.categories)
-    return pd.DataFrame(columns, copy=False)
+
+def _is_users(source: Source) -> bool:
+    own: list[Any] = []
+    if isinstance(source, Recipe):
+        to_tree(source, own)
+    return bool(own)
+
+
+def _not_reproducible(job: Job) -> str:
+    return (
+        f"{job.recipe} is not reproducible: seed {job.fickle_seed} gave two different levels. "
+        "Draw only from the rng that a step is given, not from random, np.random or the clock."
+    )
+
+
+class _InMemory(Table):
+    """Keeps the rows of a study that has no store, with the same methods as a store's `Writer`."""
+
+    def __init__(self, plan: Plan) -> None:
+        counts = {name: len(seeds) for name, seeds in plan.seeds.items()}
+        if (total := sum(counts.values())) > MAX_ROWS_IN_MEMORY:
+            raise ValueError(
+                f"{total:,} rows are past the limit of {MAX_ROWS_IN_MEMORY:,} in memory; use fewer, or store=folder"
+            )
+        super().__init__(plan.layout, counts)
+        self._seeds = plan.seeds
+
+    def begin(self, crew: Crew) -> dict[str, list[Any]]:
+        return {name: [seeds] for name, seeds in self._seeds.items()}
+
+    def tick(self) -> None:
+        pass
+
+    def finish(self, notes: list[str], complete: bool) -> tuple[Any, Any, list[str]]:
+        return self.frame, self.rejected, notes
+
+
+class _Progress:
+    """A bar that appears only if the study takes a while."""
+
+    def __init__(self, total: int) -> None:
+        self.total, self.done, self.resumed = total, 0, 0
+        self._notice, self._began = Notice(), time.monotonic()
+        self._due = self._began + 0.5
+
+    def show(self) -> None:
+        if (now := time.monotonic()) >= self._due:
+            from tqdm import tqdm
+
+            self._due = now + 0.2
+            options: dict[str, Any] = {
+                "ncols": 78,
+                "unit": " levels",
+                "unit_scale": self.total > 9999,
+                "initial": self.resumed,
+            }
+            self._notice.say(tqdm.format_meter(self.done, self.total, now - self._began, **options))
+
+    def close(self) -> None:
+        self._notice.clear()

@@ -1,40 +1,145 @@
-"""Handing blocks of seeds to workers, and getting their rows back in order."""
+"""Handing a study's seeds to workers as tasks, and getting the rows back in order."""
 
-import os
-import time
+import contextlib
+import threading
 from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any
 
 from procgen_lab.core.seeds import Seeds
-from procgen_lab.studies.rows import Questions, Rows, Source, evaluate
+from procgen_lab.studies.rows import Rows
+from procgen_lab.studies.tasks import Kit, Result, Task, perform_packed
 
 BLOCK_BYTES = 8 << 20  # of tiles
-BLOCK_SECONDS = 0.04  # long enough to hide the interpreter's share, short enough to stop at once
+SHORT_TASK = 0.04  # seconds: long enough to hide the interpreter's share, short enough to stop at once
+LONG_TASK = 0.2  # hides a journey to another process too
+_FIXED_SECONDS = 0.0004  # about what a block costs before its first level
 
 
-def _timed(source: Source, seeds: range | Seeds, questions: Questions) -> tuple[Rows, float]:
-    began = time.thread_time()
-    return evaluate(source, seeds, questions), time.thread_time() - began
+class Crew:
+    """Workers. These are threads, which is all that compiled code needs."""
+
+    task_seconds = SHORT_TASK
+
+    def __init__(self, kit: Kit, width: int) -> None:
+        self.kit, self.width = kit, width
+        self.notes: list[str] = []
+        self._threads = ThreadPoolExecutor(width, thread_name_prefix="study")
+
+    def submit(self, task: Task, seconds_left: float) -> Future[Result]:
+        """Start a task. `seconds_left` is what the rest of the study would take one worker, as far as is known."""
+        return self._threads.submit(self.kit.perform, task)
+
+    def result(self, task: Task, finished: Future[Result]) -> Result:
+        return finished.result()
+
+    def close(self) -> None:
+        """Compiled code cannot be stopped, so a thread in the middle of one huge level is left to finish it."""
+        closing = threading.Thread(target=self._threads.shutdown, kwargs={"cancel_futures": True}, daemon=True)
+        closing.start()
+        closing.join(2.5 * SHORT_TASK)
 
 
-def work(source: Source, seeds: range | Seeds, questions: Questions, workers: int | None) -> Iterator[Rows]:
-    """The rows of these seeds, block by block. Only a few blocks are under way at once, so closing this is quick.
+class Hired(Crew):
+    """The user's executor or Dask client, which stays open afterwards."""
 
-    Blocks grow as their cost becomes known. No result depends on their size.
-    """
-    workers = workers or os.process_cpu_count() or 1
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="study")
-    window: deque[Future[tuple[Rows, float]]] = deque()
-    taken, size = 0, 1
+    task_seconds = LONG_TASK
+
+    def __init__(self, kit: Kit, width: int, executor: Executor) -> None:
+        super().__init__(kit, width)
+        self._executor = executor
+        self._call: tuple[Any, ...] = (
+            (kit.perform,) if isinstance(executor, ThreadPoolExecutor) else (perform_packed, kit.pack())
+        )
+
+    def submit(self, task: Task, seconds_left: float) -> Future[Result]:
+        return self._executor.submit(*self._call, task)
+
+
+@dataclass(eq=False)
+class Job:
+    """The seeds that one recipe has left. Its tasks grow as their cost becomes known; no row depends on their size."""
+
+    recipe: str
+    seeds: deque[range | Seeds]
+    doubted: bool = False  # it has a user's code, which may not give the same level twice
+    fickle_seed: int | None = None
+    left: int = 0
+    taken: int = 0
+    done: int = 0
+    repeated: int = 0
+    cost: float = 0  # seconds a seed
+    level_bytes: int = 1
+
+    def __post_init__(self) -> None:
+        self.left = sum(map(len, self.seeds))
+
+    def take(self, seconds: float, share: int) -> Task:
+        size = max(1, min(int(seconds / self.cost), share, 256 * self.done)) if self.cost else 1
+        run = self.seeds.popleft()
+        if len(run) > size:
+            self.seeds.appendleft(run[size:])
+        seeds, block, repeats = run[:size], max(1, BLOCK_BYTES // self.level_bytes), 0
+        self.left, self.taken = self.left - len(seeds), self.taken + len(seeds)
+        if self.doubted and self.fickle_seed is None:  # the first seeds while that is cheap, then one in a hundred
+            early = min(32, int(SHORT_TASK / self.cost)) if self.cost else 0
+            repeats = max(0, min(len(seeds), block, 1 + early + self.taken // 100 - self.repeated))
+            self.repeated += repeats
+        return Task(self.recipe, seeds, block, repeats)
+
+    def learn(self, task: Task, result: Result) -> None:
+        self.done += len(task.seeds)
+        self.cost = max(result.seconds - _FIXED_SECONDS, result.seconds / 4) / len(task.seeds) or self.cost
+        self.level_bytes = max(self.level_bytes, *(rows.level_bytes for rows in result.rows))
+        if self.fickle_seed is None:
+            self.fickle_seed = result.fickle_seed
+
+
+@contextlib.contextmanager
+def _cancelling(futures: Iterable[Future]) -> Iterator[None]:
     try:
-        while window or taken < len(seeds):
-            while taken < len(seeds) and len(window) < 2 * workers:
-                window.append(pool.submit(_timed, source, seeds[taken : taken + size], questions))
-                taken += size
-            rows, seconds = window.popleft().result()
-            by_time = int(len(rows.seeds) * BLOCK_SECONDS / max(seconds, 1e-6))
-            size = max(1, min(by_time, BLOCK_BYTES // rows.level_bytes, (len(seeds) - taken) // workers + 64))
-            yield rows
+        yield
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future in list(futures):
+            future.cancel()  # singly: not every executor has `cancel_futures`
+
+
+def work(
+    jobs: list[Job], crew: Crew, keep: Callable[[str, Rows], None], tick: Callable[[], None] = lambda: None
+) -> None:
+    """Run the jobs, and hand each one's rows to `keep` in the order of its seeds. `tick` is called many times a second.
+
+    The recipes take turns, so that an interrupted study has rows of each. Only a few tasks are out at once, so stopping
+    is quick and memory stays level.
+    """
+    turns = deque(job for job in jobs if job.left)
+    running: dict[Future[Result], tuple[Job, Task]] = {}
+    results: dict[Future[Result], Result] = {}
+    order: deque[tuple[str, Future[Result]]] = deque()
+    left, cost = sum(job.left for job in jobs), 0.0
+    with _cancelling(running):
+        while turns or order:
+            room = len(running) < 3 * crew.width and len(order) < 64 * crew.width
+            if turns and room and (turns[0].done or turns[0].taken < crew.width):
+                job = turns.popleft()
+                task = job.take(crew.task_seconds, left // crew.width + 64)
+                future = crew.submit(task, left * cost)
+                running[future] = job, task
+                order.append((job.recipe, future))
+                left -= len(task.seeds)
+                if job.left:
+                    turns.append(job)
+            else:
+                wait(running, SHORT_TASK, FIRST_COMPLETED)
+            for future in [future for future in running if future.done()]:
+                job, task = running.pop(future)
+                results[future] = crew.result(task, future)
+                job.learn(task, results[future])
+                cost = job.cost
+            while order and order[0][1] in results:
+                recipe, future = order.popleft()
+                for rows in results.pop(future).rows:
+                    keep(recipe, rows)
+            tick()

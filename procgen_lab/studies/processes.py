@@ -1,0 +1,212 @@
+"""Workers for plain Python, which threads cannot share, and for code that may hang or crash: other processes."""
+
+import faulthandler
+import os
+import re
+import signal
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import BrokenExecutor, Future
+from pathlib import Path
+from typing import Any
+
+from numba.core import event
+
+from procgen_lab.core.canvas import ERROR, TIMEOUT
+from procgen_lab.studies.tasks import CannotTravel, Kit, Result, Task, unpack
+from procgen_lab.studies.workers import LONG_TASK, SHORT_TASK, Crew
+
+START_SECONDS = 2.0  # a generous figure for starting a process and loading the compiled code
+
+
+def _start(count: int, parcel: bytes, timeout: float | None = None, report: Path | None = None) -> Any:
+    """New processes for each study, so that none can hold code from before an edit."""
+    import loky
+
+    return loky.ProcessPoolExecutor(count, initializer=_settle, initargs=(parcel, os.getpid(), timeout, report))
+
+
+class Helped(Crew):
+    """This thread, where Ctrl-C can stop any Python, joined by other processes once the study proves long enough."""
+
+    def __init__(self, kit: Kit, width: int) -> None:
+        super().__init__(kit, width)
+        self._helpers = width - 1 if width <= 4 else width  # with many to feed, this thread has no time for levels
+        self._pool: Any = None
+        self._sent: set[Future[Result]] = set()
+        self._spent: float | None = None
+
+    @property
+    def _can_send(self) -> bool:
+        return bool(
+            self._pool and self._helpers and (self._helpers == self.width or len(self._sent) < 3 * self._helpers)
+        )
+
+    @property
+    def task_seconds(self) -> float:  # type: ignore[override]
+        return LONG_TASK if self._can_send else SHORT_TASK
+
+    def submit(self, task: Task, seconds_left: float) -> Future[Result]:
+        try:
+            if self._helpers and not self._pool and (self._spent or 0) > LONG_TASK and seconds_left > START_SECONDS:
+                self._pool = _start(self._helpers, self.kit.pack())
+        except CannotTravel as error:
+            self._go_alone(error)
+        future: Future[Result] = Future()
+        if self._can_send:
+            try:
+                future = self._pool.submit(_perform, task)
+            except BrokenExecutor as error:
+                future.set_exception(error)
+            self._sent.add(future)
+        else:
+            future.set_result(result := self.kit.perform(task))
+            self._spent = 0 if self._spent is None else self._spent + result.seconds  # the first includes compiling
+        return future
+
+    def result(self, task: Task, finished: Future[Result]) -> Result:
+        self._sent.discard(finished)
+        try:
+            return finished.result()
+        except CannotTravel as error:
+            self._go_alone(error)
+            return self.kit.perform(task)
+        except BrokenExecutor as error:
+            raise RuntimeError(
+                f"{_obituary(error)}; with timeout=, that fails one seed and the study goes on"
+            ) from None
+
+    def _go_alone(self, error: CannotTravel) -> None:
+        self._helpers, self.notes = 0, [f"The study ran on one core, because {error}."]
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)
+
+
+class Guarded(Crew):
+    """Each thread minds one process, and replaces it when a seed hangs or crashes it."""
+
+    def __init__(self, kit: Kit, width: int, timeout: float) -> None:
+        super().__init__(kit, width)
+        self._parcel, self._timeout = kit.pack(), timeout
+        self.task_seconds = min(SHORT_TASK, timeout / 8)
+        self._reports = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self._pools: dict[int, Any] = {}  # by thread
+        self._lock, self._closed = threading.Lock(), False
+        self._wary_until = 0.0
+
+    def submit(self, task: Task, seconds_left: float) -> Future[Result]:
+        return self._threads.submit(self._mind, task)
+
+    def _mind(self, task: Task) -> Result:
+        """Only a seed that fails alone is blamed. After a failure they go singly for a while, so as to fail once."""
+        if len(task.seeds) > 1 and time.monotonic() < self._wary_until:
+            return Result.join([self._mind(single) for single in task.singly()])
+        report = Path(self._reports.name, str(threading.get_ident()))
+        pool = self._pool(report)
+        try:
+            return pool.submit(_perform, task).result()
+        except BrokenExecutor as error:
+            with self._lock:
+                self._pools.pop(threading.get_ident(), None)
+            pool.shutdown(kill_workers=True)
+            self._wary_until = time.monotonic() + 2 * (self._timeout + START_SECONDS)
+            if len(task.seeds) > 1:
+                return self._mind(task)
+            if report.read_bytes().startswith(b"Timeout"):
+                return self.kit.failure(task, TIMEOUT, f"no result within timeout={self._timeout:g} seconds")
+            return self.kit.failure(task, ERROR, _obituary(error))
+
+    def _pool(self, report: Path) -> Any:
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("the study has stopped")
+            if pool := self._pools.get(threading.get_ident()):
+                return pool
+            pool = self._pools[threading.get_ident()] = _start(1, self._parcel, self._timeout, report)
+            ready = pool.submit(_perform, None)
+        ready.result()  # a process that cannot start is no seed's failure
+        return pool
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed, pools = True, list(self._pools.values())
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for pool in pools:
+            pool.shutdown(kill_workers=True)
+        super().close()
+        self._reports.cleanup()
+
+
+def _obituary(error: BrokenExecutor) -> str:
+    code = re.search(r"\{(\w+\(-?\d+\))", str(error))
+    return "the worker process crashed" + (f" with {code[1]}" if code else "")
+
+
+# What follows runs in the other processes.
+
+
+class _Watchdog(event.Listener):
+    """Ends this process when a block takes too long, and leaves word in a file. It needs no GIL, so it stops any hang.
+
+    The time starts afresh after Numba has compiled or loaded something, and with each module that is first imported.
+    """
+
+    def __init__(self, timeout: float, report: Path) -> None:
+        self._timeout, self._report = timeout, report.open("wb")
+        self._armed, self._compiling = False, 0
+        self._imported: set[str] = set()
+        faulthandler.enable(self._report)
+        event.register("numba:compiler_lock", self)
+        sys.meta_path.insert(0, self)  # type: ignore[arg-type]
+
+    def arm(self, armed: bool = True) -> None:
+        self._armed = armed
+        if armed and not self._compiling:
+            faulthandler.dump_traceback_later(self._timeout, exit=True, file=self._report)
+        else:
+            faulthandler.cancel_dump_traceback_later()
+
+    def on_start(self, _: Any) -> None:
+        self._compiling += 1
+        self.arm(self._armed)
+
+    def on_end(self, _: Any) -> None:
+        self._compiling -= 1
+        self.arm(self._armed)
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name not in self._imported:
+            self._imported.add(name)
+            self.arm(self._armed)
+
+
+_parcel = b""
+_watchdog: _Watchdog | None = None
+
+
+def _settle(parcel: bytes, parent: int, timeout: float | None, report: Path) -> None:
+    global _parcel, _watchdog
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and does the stopping
+    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    _parcel, _watchdog = parcel, _Watchdog(timeout, report) if timeout else None
+
+
+def _follow(parent: int) -> None:
+    """Do not outlive a parent that is killed."""
+    while os.name != "posix" or os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _perform(task: Task | None) -> Result | None:
+    kit = unpack(_parcel)
+    if task is None or _watchdog is None:
+        return task and kit.perform(task)
+    try:
+        return kit.perform(task, _watchdog.arm)
+    finally:
+        _watchdog.arm(False)

@@ -1,0 +1,79 @@
+"""Opening a stored study."""
+
+import functools
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from procgen_lab.core.parameters import suggest
+from procgen_lab.recipe import Recipe
+from procgen_lab.studies.manifest import NAME, Manifest, StoreError
+from procgen_lab.studies.parts import Wanted, list_parts, load, read_by_recipe
+from procgen_lab.studies.plan import Lineup, Subjects
+from procgen_lab.studies.rows import Source
+from procgen_lab.studies.study import Study
+from procgen_lab.studies.table import Layout
+
+LOAD_AT_ONCE = 200_000  # rows; a larger table is read when it is first used
+
+
+def as_folder(folder: Any, parameter: str) -> Path:
+    if not isinstance(folder, str | os.PathLike) or folder == "":
+        raise TypeError(f"{parameter}={folder!r} is no path; name a folder, such as 'results/caves'")
+    return Path(folder).expanduser().absolute()
+
+
+def loaders(
+    parts: Sequence[Path], layout: Layout, counts: Mapping[str, int], wanted: Mapping[str, Wanted], now: bool = True
+) -> tuple[Callable, Callable]:
+    """For the table and for the rejections."""
+    table = functools.cache(lambda: load(parts, layout, counts, wanted))
+    if now and sum(counts.values()) <= LOAD_AT_ONCE:
+        table()
+    return lambda: table().frame(), lambda: table().rejected()
+
+
+def open_study(folder: str | os.PathLike[str], recipes: Subjects | None = None) -> Study:
+    """The study that `lab.study(..., store=folder)` wrote, or has written so far. No code in the folder is run.
+
+    Built-in steps are found by name. To see the maps of a recipe with steps of your own, or of a list of levels, give
+    it in `recipes` as you gave it to `lab.study`.
+    """
+    folder = as_folder(folder, "folder")
+    parts = list(list_parts(folder).values())  # before the manifest, which a running study writes first
+    manifest = Manifest.read(folder)
+    counts = dict.fromkeys(manifest.recipes, 0)
+    for path in parts:
+        for name, rows in read_by_recipe(path, []):
+            if name not in counts:
+                raise StoreError(f"{path} has rows of {name}, which {NAME} does not list; move the file away")
+            counts[name] += len(rows)
+    rebuilt = {name: entry.rebuild() for name, entry in manifest.recipes.items()}
+    sources: dict[str, Source] = {name: recipe for name, recipe in rebuilt.items() if isinstance(recipe, Recipe)}
+    if recipes is not None:
+        sources |= _matched(recipes, manifest, folder)
+    layout = manifest.layout
+    table, rejected = loaders(parts, layout, counts, {})
+    return Study(
+        table,
+        {name: sources[name] for name in counts if name in sources},
+        questions=manifest.rebuild_questions(),
+        checks=layout.checks,
+        metrics=layout.metrics,
+        settings=layout.settings,
+        invalid=manifest.invalid,
+        rejected=rejected,
+        notes=manifest.notes,
+        complete=all(count >= manifest.planned[name] for name, count in counts.items()),
+    )
+
+
+def _matched(recipes: Subjects, manifest: Manifest, folder: Path) -> dict[str, Source]:
+    """Edited code is let through, since each level that it makes is held against its stored fingerprint."""
+    given = Lineup.of(recipes).sources
+    if len(given) == len(manifest.recipes) == 1 and not isinstance(recipes, Mapping):
+        given = dict(zip(manifest.recipes, given.values(), strict=True))
+    for name in given.keys() - manifest.recipes.keys():
+        raise StoreError(f"{folder} has no recipe named {name}; {suggest(name, manifest.recipes)}")
+    return given

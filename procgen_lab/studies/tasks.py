@@ -1,0 +1,130 @@
+"""A task: some seeds of one recipe, and how a worker in any thread, process or machine performs it."""
+
+import functools
+import io
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from procgen_lab.core.canvas import ERROR
+from procgen_lab.core.parameters import Declared
+from procgen_lab.core.seeds import Seeds, seed_array
+from procgen_lab.studies.identity import is_users
+from procgen_lab.studies.rows import Questions, Rows, Source, evaluate
+
+
+@dataclass(frozen=True)
+class Task:
+    recipe: str
+    seeds: range | Seeds
+    block: int = 1  # how many levels to hold in memory at once
+    repeats: int = 0  # how many of them to make twice, to see whether they come out the same
+
+    def singly(self) -> list[Task]:
+        return [
+            replace(self, seeds=self.seeds[i : i + 1], repeats=int(i < self.repeats)) for i in range(len(self.seeds))
+        ]
+
+
+@dataclass
+class Result:
+    rows: list[Rows]
+    seconds: float = 0  # that the rows took
+    fickle_seed: int | None = None  # one that gave two different levels
+
+    @classmethod
+    def join(cls, results: list[Result]) -> Result:
+        fickle = next((result.fickle_seed for result in results if result.fickle_seed is not None), None)
+        return cls([rows for result in results for rows in result.rows], sum(r.seconds for r in results), fickle)
+
+
+@dataclass(frozen=True)
+class Kit:
+    """All that a worker needs for any task of a study."""
+
+    sources: Mapping[str, Source]
+    questions: Questions
+
+    def perform(self, task: Task, starting: Callable[[], None] = lambda: None) -> Result:
+        """`starting` is called before each block."""
+        source, result, began = self.sources[task.recipe], Result([]), time.perf_counter()
+        try:
+            for at in range(0, len(task.seeds), task.block):
+                starting()
+                result.rows.append(evaluate(source, task.seeds[at : at + task.block], self.questions))
+            result.seconds = time.perf_counter() - began
+            if task.repeats:
+                starting()
+                first = result.rows[0]
+                again = evaluate(source, first.seeds[: task.repeats], self.questions)
+                for i in np.flatnonzero(again.fingerprints != first.fingerprints[: task.repeats])[:1]:
+                    result.fickle_seed = int(again.seeds[i])
+        except SystemExit as request:  # no level may end the program, least of all with a status of success
+            if len(task.seeds) > 1:
+                return Result.join([self.perform(single, starting) for single in task.singly()])
+            return self.failure(task, ERROR, f"the code called sys.exit({request.code!r})")
+        return result
+
+    def failure(self, task: Task, status: int, message: str) -> Result:
+        """The row of a task's one seed, which gave no level."""
+        rows = Rows.blank(seed_array(task.seeds), self.questions)
+        rows.status[0], rows.messages[0] = status, message
+        return Result([rows])
+
+    def pack(self) -> bytes:
+        """The kit for another process.
+
+        The user's modules travel whole if they can. Imported there by name, they would lack what has been set in them
+        since, and have any edits that this process has not loaded.
+        """
+        registered = cloudpickle.list_registry_pickle_by_value()
+        modules = [
+            module
+            for name, module in sys.modules.copy().items()
+            if name not in registered and is_users(name) and getattr(module, "__name__", None) == name
+        ]
+        try:
+            for module in modules:
+                cloudpickle.register_pickle_by_value(module)
+            _Packer(parcel := io.BytesIO()).dump(self)
+            return parcel.getvalue()
+        except Exception:
+            pass  # something in them cannot be pickled; it may yet be imported
+        finally:
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
+        try:
+            return cloudpickle.dumps(self)
+        except Exception as error:
+            raise CannotTravel(
+                f"the recipes, checks or metrics refer to something that cannot be sent to another process ({error}); "
+                "make it inside the function that uses it"
+            ) from error
+
+
+class CannotTravel(TypeError):
+    """A study's code cannot be run in another process."""
+
+
+class _Packer(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Declared) and is_users(value.__module__):
+            return functools.partial(type(value), **value.options), (value.function,)
+        return super().reducer_override(value)
+
+
+@functools.lru_cache(maxsize=1)  # keyed by the bytes, so edited code is never taken for the old
+def unpack(parcel: bytes) -> Kit:
+    try:
+        return cloudpickle.loads(parcel)
+    except Exception as error:
+        raise CannotTravel(f"a worker could not load the recipes, checks or metrics: {error!r}") from error
+
+
+def perform_packed(parcel: bytes, task: Task) -> Result:
+    return unpack(parcel).perform(task)
