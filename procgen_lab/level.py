@@ -1,7 +1,8 @@
 """The finished level."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pprint import pformat
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 
 from procgen_lab import metrics as built_in_metrics
 from procgen_lab.checks import PLAYABLE, Check
-from procgen_lab.checks.check import FAILS, CheckDefinition, judge
+from procgen_lab.checks.blame import Onset, Problem, blame
+from procgen_lab.checks.check import CANNOT_TELL, FAILS, CheckDefinition, judge
 from procgen_lab.checks.plain import Plain, PlainCheck, PlainMetric
 from procgen_lab.core.bits import pack
 from procgen_lab.core.block import Block
@@ -34,20 +36,6 @@ if TYPE_CHECKING:
 
 type CheckLike = Check | Callable[[Level], Any]
 type MetricLike = Metric | str | Callable[[Level], Any]
-
-
-@dataclass(frozen=True)
-class Problem:
-    """What is wrong with a level."""
-
-    check: str
-    reason: str
-    cells: tuple[Point, ...] = field(default=(), repr=False)
-    cause: tuple[Point, ...] = ()
-    step: str | None = None
-
-    def __str__(self) -> str:
-        return self.reason
 
 
 def _read_only[Array: np.ndarray](array: Array) -> Array:
@@ -181,11 +169,36 @@ class Level:
         """The level's problems: none if it passes."""
         adapted = as_checks(checks, self)
         failed = judge(adapted, self.block, movement)[:, 0] == FAILS
+        block = self.block
         return [
-            Problem(check.name, *check.explain(self.block, movement))
-            for check, fails in zip(adapted, failed, strict=True)
-            if fails
+            blame(as_checks([check])[0], check.explain(block, movement), block, movement, self._onset(check, movement))
+            for check in itertools.compress(adapted, failed)
         ]
+
+    def _onset(self, check: Check, movement: Movement) -> Onset:
+        if self.recipe is None or not (stages := self._faithful_stages):
+            return Onset()
+        first = len(stages) - 1
+        while first and stages[first - 1]._fails(check, movement):
+            first -= 1
+        repeat = [stage.name for stage in stages[: first + 1]].count(stages[first].name)
+        return Onset(f"{stages[first].name}{repeat if repeat > 1 else ''}", stages[first - 1].block if first else None)
+
+    @cached_property
+    def _faithful_stages(self) -> tuple[Level, ...]:
+        """None, if the recipe does not make this level again: they would be some other level's."""
+        try:
+            return self.stages if self.stages[-1] == self else ()
+        except RuntimeError:
+            return ()
+
+    def _fails(self, check: Check, movement: Movement) -> bool:
+        try:
+            return as_checks([check], self)[0].judge(self.block, movement)[0] in (FAILS, CANNOT_TELL)
+        except Exception:  # a user's check may need what only a later step adds
+            if check.built_in:
+                raise
+            return False
 
     @property
     def problems(self) -> list[Problem]:

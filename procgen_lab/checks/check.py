@@ -19,11 +19,25 @@ DOES_NOT_APPLY, FAILS, PASSES = -1, 0, 1
 CANNOT_TELL = 2  # there is nowhere to start from
 
 
+class CutOff(NamedTuple):
+    """What cannot be reached: in words, and as rows of x, y and a target's number. One cell of each target will do."""
+
+    what: str
+    targets: NDArray[np.int64]
+    size: int | None = None  # of the body, if the check sets it
+
+    @classmethod
+    def of_goal(cls, goal: Point, size: int | None = None) -> CutOff:
+        return cls("the goal", np.array([(*goal, 0)]), size)
+
+
 class Finding(NamedTuple):
-    """Why a level fails a check, and the cells affected."""
+    """Why a level fails a check, the cells affected, and the cells to blame unless props prove to be."""
 
     reason: str
     cells: tuple[Point, ...] = ()
+    cause: tuple[Point, ...] = ()
+    cut_off: CutOff | None = None
 
 
 class Check(ABC):
@@ -74,7 +88,7 @@ class BuiltInCheck(Check):
 
     def explain(self, block: Block, movement: Movement) -> Finding:
         if self.judge(block, movement)[0] == CANNOT_TELL:
-            return Finding("there is no walkable start to check from")
+            return Finding("there is nowhere to stand at the start")
         return call_with(self.definition.options["explain"], {"block": block, "movement": movement, **self.values})
 
     def __hash__(self) -> int:
@@ -109,11 +123,3 @@ def judge(checks: Sequence[Check], block: Block, movement: Movement) -> Verdicts
 def cells_of(mask: Mask) -> tuple[Point, ...]:
     ys, xs = np.nonzero(mask)
     return tuple(zip(xs.tolist(), ys.tolist(), strict=True))
-
-
-def counted(number: float, noun: str) -> str:
-    """
-    >>> counted(1, "room"), counted(2500, "cell")
-    ('1 room', '2,500 cells')
-    """
-    return f"{round(number, 1):,.10g} {noun}{'' if number == 1 else 's'}"

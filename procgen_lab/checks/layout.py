@@ -3,8 +3,10 @@
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
-from procgen_lab.checks.check import Finding, Verdicts, cells_of, check, counted, verdicts
+from procgen_lab.checks.check import CutOff, Finding, Verdicts, cells_of, check, verdicts
+from procgen_lab.checks.words import counted
 from procgen_lab.core.bits import chamber_cells, pack, paint
 from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import KIND, X, Y
@@ -43,6 +45,7 @@ def _spawn_blocked(block: Block) -> Finding:
     return Finding(
         f"the start at {start} is blocked by the {things[0] if things else block.tileset[canvas.tiles[y, x]].name}",
         (start,),
+        (start,),
     )
 
 
@@ -53,24 +56,36 @@ def spawn_clear(block: Block, movement: Movement) -> Verdicts:
     return verdicts((facts["can_start"] > 0) & (facts["on_start"] == 0), can_tell=facts["walkable"])
 
 
-def _cut_off_areas(block: Block, reached: Mask) -> Mask:
+def _unreached(mask: Mask, reached: Mask) -> NDArray[np.int64]:
+    """Rows of x, y and a number from 0, for the cells of each of the mask's regions in which nothing is reached."""
+    labels, _ = label(mask)
+    ys, xs = np.nonzero(mask & ~np.isin(labels, labels[reached]))
+    return np.column_stack([xs, ys, np.unique_inverse(labels[ys, xs]).inverse_indices])
+
+
+def _cut_off_areas(block: Block, reached: Mask) -> NDArray[np.int64]:
     canvas = block.canvas(0)
-    cut_off = np.zeros_like(reached)
-    for x, y, width, height in canvas.rooms:
-        room = np.s_[y : y + height, x : x + width]
-        cut_off[room] |= not reached[room].any()
     if not len(canvas.rooms):
-        paint(cut_off.view(np.uint8), chamber_cells(pack(canvas.floor())), 1, 0)
-        chambers, _ = label(cut_off)
-        cut_off &= ~np.isin(chambers, chambers[reached])
-    return cut_off & canvas.walkable()
+        chambers = np.zeros_like(reached)
+        paint(chambers.view(np.uint8), chamber_cells(pack(canvas.floor())), 1, 0)
+        return _unreached(chambers, reached)
+    rooms = [(x, y, w, h) for x, y, w, h in canvas.rooms.tolist() if not reached[y : y + h, x : x + w].any()]
+    return np.concatenate(
+        [np.argwhere(np.ones((w, h, 1))) + np.array([x, y, i]) for i, (x, y, w, h) in enumerate(rooms)]
+    )
 
 
 def _rooms_cut_off(block: Block, movement: Movement) -> Finding:
-    facts = reach(block, movement)[0]
-    areas = counted(facts["areas"], "room" if len(block.canvas(0).rooms) else "chamber")
-    cells = cells_of(_cut_off_areas(block, steps_from_start(block, movement) >= 0))
-    return Finding(f"{facts['areas_cut_off']} of {areas} cannot be reached", cells)
+    facts, canvas = reach(block, movement)[0], block.canvas(0)
+    noun = "room" if len(canvas.rooms) else "chamber"
+    targets = np.ascontiguousarray(_cut_off_areas(block, steps_from_start(block, movement) >= 0))
+    cells = np.zeros(canvas.tiles.shape, np.bool_)
+    cells[targets[:, 1], targets[:, 0]] = True
+    return Finding(
+        f"{facts['areas_cut_off']:,} of {counted(facts['areas'], noun)} cannot be reached",
+        cells_of(cells & canvas.walkable()),
+        cut_off=CutOff(counted(facts["areas_cut_off"], noun), targets),
+    )
 
 
 @check(explain=_rooms_cut_off)
@@ -83,7 +98,7 @@ def rooms_reachable(block: Block, movement: Movement) -> Verdicts:
 def _boss_near(block: Block, movement: Movement, min_steps: int) -> Finding:
     steps, goal = reach(block, movement)["boss_distance"][0], landmark(block, "goal") or (0, 0)
     if np.isnan(steps):
-        return Finding(f"the goal at {goal} cannot be reached", (goal,))
+        return Finding(f"the goal at {goal} cannot be reached", (goal,), cut_off=CutOff.of_goal(goal))
     return Finding(f"the goal is only {counted(steps, 'step')} from the start, fewer than {min_steps}", (goal,))
 
 
@@ -98,8 +113,13 @@ def boss_far(
 
 def _cells_cut_off(block: Block, movement: Movement) -> Finding:
     facts = reach(block, movement)[0]
-    cells = cells_of(block.canvas(0).walkable() & (steps_from_start(block, movement) < 0))
-    return Finding(f"only {facts['reached']:,} of {counted(facts['walkable'], 'cell')} can be reached", cells)
+    reached = steps_from_start(block, movement) >= 0
+    lost = block.canvas(0).walkable() & ~reached
+    return Finding(
+        f"only {facts['reached']:,} of {counted(facts['walkable'], 'cell')} can be reached",
+        cells_of(lost),
+        cut_off=CutOff(counted(facts["walkable"] - facts["reached"], "cell"), _unreached(lost, reached)),
+    )
 
 
 @check(explain=_cells_cut_off)
@@ -107,3 +127,16 @@ def connected(block: Block, movement: Movement) -> Verdicts:
     """Fails when some walkable cell cannot be reached."""
     facts = reach(block, movement)
     return verdicts(facts["reached"] == facts["walkable"], can_tell=facts["can_start"])
+
+
+def _too_narrow(block: Block, size: int) -> Finding:
+    goal = landmark(block, "goal") or (0, 0)
+    reason = f"a body of {size}x{size} cells cannot get from the start to the goal at {goal}"
+    return Finding(reason, (goal,), cut_off=CutOff.of_goal(goal, size))
+
+
+@check(explain=_too_narrow)
+def fits(block: Block, movement: Movement, size: Annotated[int, Range(1, 8000), "The body's side"] = 2) -> Verdicts:
+    """Fails when a body of this size cannot get from the start to the goal. It covers each, anchored anywhere."""
+    facts = reach(block, Movement(movement.diagonals, size))
+    return verdicts(facts["boss_distance"] >= 0, can_tell=facts["can_start"])

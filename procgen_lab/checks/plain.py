@@ -81,7 +81,7 @@ class PlainCheck(Plain, Check):
         if answer is None:
             return None
         if isinstance(answer, Finding):
-            return Finding(answer.reason, tuple((int(x), int(y)) for x, y in answer.cells))
+            return Finding(answer.reason, *(tuple((int(x), int(y)) for x, y in cells) for cells in answer[1:3]))
         if isinstance(answer, str):
             return Finding(answer) if answer else None
         if isinstance(answer, list | tuple) and all(isinstance(reason, str) for reason in answer):
