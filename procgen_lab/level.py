@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from procgen_lab import metrics as built_in_metrics
 from procgen_lab.checks import PLAYABLE, Check
 from procgen_lab.checks.blame import Onset, Problem, blame
-from procgen_lab.checks.check import CANNOT_TELL, FAILS, CheckDefinition, judge
-from procgen_lab.checks.plain import Plain, PlainCheck, PlainMetric
+from procgen_lab.checks.check import CANNOT_TELL, FAILS, judge
+from procgen_lab.checks.plain import Asking, adapt_checks, adapt_metric
 from procgen_lab.core.bits import pack
 from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import KIND, TIER, X, Y
@@ -134,6 +134,16 @@ class Level:
         """A 64-bit hash of the level, as in a study's table."""
         return int(fingerprint(self.block)[0])
 
+    @property
+    def accepted_seed(self) -> int | None:
+        """The seed that gives this level without `retry`."""
+        return int(self.block.states["seed"][0]) if self.recipe else self.seed
+
+    @property
+    def attempts(self) -> int:
+        """How many seeds `retry` tried; otherwise 1."""
+        return int(self.block.states["attempts"][0])
+
     @cached_property
     def stages(self) -> tuple[Level, ...]:
         """The level after each step of its recipe."""
@@ -169,28 +179,23 @@ class Level:
         """The level's problems: none if it passes."""
         adapted = as_checks(checks, self)
         failed = judge(adapted, self.block, movement)[:, 0] == FAILS
-        block = self.block
-        return [
-            blame(as_checks([check])[0], check.explain(block, movement), block, movement, self._onset(check, movement))
-            for check in itertools.compress(adapted, failed)
-        ]
+        problems = []
+        for check in itertools.compress(adapted, failed):
+            finding, onset = check.explain(self.block, movement), self._onset(check, movement)
+            problems.append(blame(as_checks([check])[0], finding, self.block, movement, onset))
+        return problems
 
     def _onset(self, check: Check, movement: Movement) -> Onset:
-        if self.recipe is None or not (stages := self._faithful_stages):
-            return Onset()
-        first = len(stages) - 1
-        while first and stages[first - 1]._fails(check, movement):
-            first -= 1
-        repeat = [stage.name for stage in stages[: first + 1]].count(stages[first].name)
-        return Onset(f"{stages[first].name}{repeat if repeat > 1 else ''}", stages[first - 1].block if first else None)
-
-    @cached_property
-    def _faithful_stages(self) -> tuple[Level, ...]:
-        """None, if the recipe does not make this level again: they would be some other level's."""
         try:
-            return self.stages if self.stages[-1] == self else ()
+            if self.recipe is None or self.stages[-1] != self:  # then the stages are some other level's
+                return Onset()
         except RuntimeError:
-            return ()
+            return Onset()
+        names = [stage.name for stage in self.stages]
+        while len(names) > 1 and self.stages[len(names) - 2]._fails(check, movement):
+            names.pop()
+        repeat, before = names.count(names[-1]), self.stages[len(names) - 2].block if len(names) > 1 else None
+        return Onset(f"{names[-1]}{repeat if repeat > 1 else ''}", before)
 
     def _fails(self, check: Check, movement: Movement) -> bool:
         try:
@@ -251,37 +256,15 @@ def _level_at(block: Block, i: int) -> Level:
     return Level(Block(block.tileset, *arrays, block.origin, block.places_rooms, {}, measured), states["seed"].item())
 
 
-def _adapted[P: Plain](kind: type[P], function: Any, level: Level | None) -> P:
-    return kind(function, _level_at) if level is None else kind(function, lambda block, i: level, raises=True)
+def _asking(level: Level | None) -> Asking:
+    return Asking(_level_at) if level is None else Asking(lambda block, i: level, raises=True)
 
 
 def as_checks(checks: Iterable[CheckLike], level: Level | None = None) -> Sequence[Check]:
     """Built-in checks as they are, and a user's functions adapted to any block, or else to this one level."""
-    if isinstance(checks, str) or not isinstance(checks, Iterable):
-        raise TypeError(f"checks must be a list; write [{getattr(checks, '__name__', None) or repr(checks)}]")
-    named: dict[str, Check] = {}
-    for check in checks:
-        if isinstance(check, CheckDefinition):
-            raise TypeError(f"{check.call_name} needs its brackets: write {check.call_name}()")
-        if isinstance(check, PlainCheck) or callable(check):
-            check = _adapted(PlainCheck, check.function if isinstance(check, PlainCheck) else check, level)
-        if not isinstance(check, Check):
-            way_out = "write [*checks.PLAYABLE, ...]" if isinstance(check, tuple) else "use a function of a level"
-            raise TypeError(f"{check!r} is not a check; {way_out}")
-        if check.name in named:
-            way_out = "keep one" if check.built_in else "give each a name of its own with def"
-            raise ValueError(f"{named[check.name]!r} and {check!r} are two checks named {check.name}; {way_out}")
-        named[check.name] = check
-    return tuple(named.values())
+    return adapt_checks(checks, _asking(level))
 
 
 def as_metric(metric: MetricLike, level: Level | None = None) -> Metric:
     """A built-in metric, one by its name, or a user's function adapted to any block, or else to this one level."""
-    if isinstance(metric, str):
-        return built_in_metrics.named(metric)
-    if isinstance(metric, Metric):
-        return metric if metric.function is None else as_metric(metric.function, level)
-    if not callable(metric):
-        raise TypeError(f"{metric!r} is not a metric; use a metric's name or a function of a level")
-    compute = _adapted(PlainMetric, metric, level)
-    return Metric(compute.name, "", (metric.__doc__ or "").partition("\n")[0], compute, metric)
+    return adapt_metric(metric, _asking(level))

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from procgen_lab.checks.cause import Trial, fewest
-from procgen_lab.checks.check import Check, Finding
-from procgen_lab.checks.words import listed
+from procgen_lab.checks.check import Check, Finding, listed
 from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import KIND, SOLID, X, Y
 from procgen_lab.core.names import text_of

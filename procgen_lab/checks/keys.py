@@ -6,9 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from procgen_lab.checks.check import CANNOT_TELL, DOES_NOT_APPLY, FAILS, PASSES, CutOff, Finding, Verdicts, check
+from procgen_lab.checks.check import (
+    CANNOT_TELL,
+    DOES_NOT_APPLY,
+    FAILS,
+    PASSES,
+    CutOff,
+    Finding,
+    Verdicts,
+    check,
+    listed,
+)
 from procgen_lab.checks.ways import Rows, Ways, explore, find_ways
-from procgen_lab.checks.words import listed
 from procgen_lab.core.block import Block, measure
 from procgen_lab.core.canvas import DOOR, KEY, KIND, Canvas, X, Y
 from procgen_lab.core.compiling import helper, kernel

@@ -5,8 +5,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from procgen_lab.checks.check import CutOff, Finding, Verdicts, cells_of, check, verdicts
-from procgen_lab.checks.words import counted
+from procgen_lab.checks.check import CutOff, Finding, Verdicts, cells_of, check, counted, verdicts
 from procgen_lab.core.bits import chamber_cells, pack, paint
 from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import KIND, X, Y

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from procgen_lab.checks.check import CutOff, Finding, Verdicts, check, verdicts
-from procgen_lab.checks.words import counted
+from procgen_lab.checks.check import CutOff, Finding, Verdicts, check, counted, verdicts
 from procgen_lab.core.block import Block, measure
 from procgen_lab.core.canvas import ENEMY, KIND, SOLID, Canvas, X, Y
 from procgen_lab.core.compiling import helper

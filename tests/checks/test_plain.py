@@ -1,0 +1,105 @@
+import functools
+import math
+
+import cloudpickle
+import numpy as np
+import pytest
+
+import procgen_lab as lab
+from procgen_lab import checks
+from procgen_lab import generators as g
+from procgen_lab import passes as p
+from procgen_lab.level import as_checks, as_metric
+from tests.support import drawn
+
+LEVEL = drawn("S.#/..E")
+
+
+def odd(level):
+    return "odd" if level.seed % 2 else None
+
+
+def inverse(level):
+    return 1 / (level.seed - 3)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reasons"),
+    [(None, []), ("", []), ([], []), (NotImplemented, []), ("dull", ["dull"]), (["a", "b"], ["a, b"])],
+)
+def test_what_a_check_may_return(answer, reasons):
+    assert [problem.reason for problem in LEVEL.validate([lambda level: answer])] == reasons
+
+
+@pytest.mark.parametrize("answer", [True, False, np.True_, np.False_, 0, 1, [True]])
+def test_an_answer_that_could_mean_either_is_refused(answer):
+    with pytest.raises(TypeError, match="return None to pass"):
+        LEVEL.validate([lambda level: answer])
+
+
+def test_a_finding_carries_its_cells():
+    (problem,) = LEVEL.validate([lambda level: checks.Finding("walls", np.argwhere(level.mask("wall").T))])
+    assert problem.cells == ((2, 0),)
+
+
+def test_what_a_metric_may_return():
+    assert LEVEL.measure(lambda level: level.mask("wall").sum()) == 1
+    assert math.isnan(LEVEL.measure(lambda level: None))
+    for answer in "3", np.ones(2), [1]:
+        with pytest.raises(TypeError, match="return one number"):
+            LEVEL.measure(lambda level, answer=answer: answer)
+
+
+def test_an_exception_reaches_whoever_asks_of_one_level():
+    level = g.rooms()(seed=3)
+    with pytest.raises(ZeroDivisionError):
+        level.measure(as_metric(inverse))
+    with pytest.raises(ZeroDivisionError):
+        level.validate(as_checks([inverse]))
+    assert level.measure(lambda level: level.seed) == 3
+
+
+@pytest.mark.parametrize("asked", [{"metrics": [inverse]}, {"checks": [lambda level: inverse(level) and None]}])
+def test_an_exception_in_a_study_marks_just_that_level(asked):
+    table = lab.study(g.rooms(), seeds=5, workers=1, **asked).table
+    assert table["status"].tolist() == ["ok", "ok", "error", "ok", "ok"]
+    assert not table["passed"][2]
+    assert "in inverse" in table["message"][2]
+    assert "plain.py" not in table["message"][2].replace("test_plain.py", "")
+
+
+def test_adapted_functions_travel_to_another_process():
+    check, metric = cloudpickle.loads(cloudpickle.dumps((as_checks([odd])[0], as_metric(lambda level: level.seed))))
+    block = g.rooms().run(np.array([4, 7])).blocks[0]
+    assert check.judge(block, lab.Movement()).tolist() == [1, 0]
+    assert metric.compute(block, lab.Movement()).tolist() == [4, 7]
+    assert (check.built_in, metric.built_in, check.function) == (False, False, odd)
+    assert all(each.built_in for each in (*checks.PLAYABLE, as_metric("span")))
+
+
+def test_levels_handed_over_can_be_kept_while_later_steps_run():
+    kept = []
+    (g.rooms().retry(checks=[kept.append]) | p.locks() | p.crates()).run(np.arange(1, 6))
+    assert kept == [g.rooms()(seed) for seed in range(1, 6)]
+
+
+@pytest.mark.parametrize(
+    ("asked", "message"),
+    [
+        ([checks.connected], r"write checks.connected\(\)"),
+        (checks.connected(), r"write \[checks.connected\(\)\]"),
+        (odd, r"write \[odd\]"),
+        ([checks.PLAYABLE, odd], r"\*checks.PLAYABLE"),
+        (["connected"], "is not a check"),
+        ([*checks.PLAYABLE, checks.boss_far(20)], "two checks named boss_far; keep one"),
+        ([odd, functools.partial(odd)], "two checks named odd"),
+    ],
+)
+def test_mistakes_in_the_list_of_checks(asked, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        LEVEL.validate(asked)
+
+
+def test_a_misspelt_metric_gets_a_suggestion():
+    with pytest.raises(KeyError, match="did you mean floor_share"):
+        LEVEL.metrics["floorshare"]

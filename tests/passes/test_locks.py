@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+import procgen_lab as lab
+from procgen_lab import checks
+from procgen_lab import generators as g
+from procgen_lab import passes as p
+from procgen_lab.core.paths import flood
+from tests.checks.oracles import cells_of, play, random_level
+from tests.support import drawn
+
+GAME = [checks.keys_solvable(), checks.no_soft_lock()]
+LAYOUTS = [g.rooms(), g.bsp(), g.caves(), g.walk(), g.rooms() | p.crates(placement="anywhere", per_room=6)]
+
+
+def assert_guarantees(before, after):
+    doors = cells_of(after, "door")
+    assert (after.start, after.goal) == (before.start, before.goal)
+    assert len(set(doors + cells_of(after, "key") + [after.start, after.goal])) == 2 * len(doors) + 2 or not doors
+    reached = flood(after.walkable.copy(), after.start).steps >= 0
+    assert (reached == (flood(before.walkable.copy(), before.start).steps >= 0) & after.walkable).all()
+    for x, y in doors:
+        shut = after.walkable.copy()
+        shut[y, x] = False
+        assert flood(shut, after.start).steps[after.goal[::-1]] < 0
+    return len(doors)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS, ids=repr)
+def test_every_level_can_be_solved_and_none_soft_locks(layout):
+    for count in 1, 4:
+        block = (layout | p.locks(count=count) | p.crates()).run(np.arange(1000)).blocks[0]
+        for check in GAME:
+            verdicts = check.judge(block, lab.Movement())
+            assert set(verdicts.tolist()) <= {1, -1}
+            assert (verdicts == 1).mean() > 0.7
+    for seed in range(60):
+        assert_guarantees(*(layout | p.locks(count=3))(seed).stages[-2:])
+
+
+def test_the_guarantees_hold_on_noise_by_brute_force():
+    rng, doors = np.random.default_rng(1), 0
+    for seed in range(400):
+        before = random_level(rng, rng.integers(2, 12, 2), {".": 10, "#": rng.integers(5), "C": 0.5})
+        after = (before | p.locks(count=rng.integers(1, 5)))(seed)
+        if placed := assert_guarantees(before, after):
+            assert play(after, lab.Movement())() == {"won"}
+            doors += placed
+    assert doors > 200
+
+
+def test_the_key_goes_out_of_the_way():
+    level = (drawn("S.........E/#.#########/#.#########") | p.locks(count=1))(seed=1)
+    assert cells_of(level, "key") == [(1, 2)]
+
+
+def test_a_width_of_one_builds_no_wall():
+    for seed in range(50):
+        before, after = (g.rooms() | p.locks(max_width=1))(seed).stages
+        assert (before.tiles == after.tiles).all()
+
+
+@pytest.mark.parametrize("rows", ["#", ".", "SE", "S.E", "S.#.E"])
+def test_no_room_for_a_lock(rows):
+    assert (drawn(rows) | p.locks())(seed=1).entities.empty
+
+
+def test_doors_already_there_would_void_the_guarantee():
+    with pytest.raises(lab.GaveUp, match="has doors already"):
+        (drawn("SkD.....E") | p.locks())(seed=1)
