@@ -1,0 +1,70 @@
+"""A window on an endless world."""
+
+from typing import Annotated
+
+import numpy as np
+
+from procgen_lab.core.canvas import Canvas
+from procgen_lab.core.compiling import helper
+from procgen_lab.core.noise.fractal import (
+    SIMPLEX_SMOOTH,
+    Frequency,
+    Octaves,
+    Threshold,
+    check_order,
+    check_window,
+    noise_grid,
+    terrace,
+)
+from procgen_lab.core.parameters import Height, Range, Width
+from procgen_lab.core.random import GodotRandom
+from procgen_lab.core.seeds import GOLDEN, scramble
+from procgen_lab.core.tiles import DIRT, GRASS, WATER, Point
+from procgen_lab.recipe import generator
+
+
+def _refuse(
+    origin: Point, width: int, height: int, grass_threshold: float, water_threshold: float,
+    frequency: float, octaves: int,
+) -> None:  # fmt: skip
+    check_order(water_threshold=water_threshold, grass_threshold=grass_threshold)
+    check_window(origin, width, height, frequency, octaves)
+
+
+@helper
+def _add_entrances(canvas: Canvas, origin: Point, spacing: int) -> None:
+    """Each square of the world picks one of its cells from the seed and its own place alone, so all windows agree."""
+    left, top = origin
+    key = scramble(np.uint64(canvas.seed) + GOLDEN)
+    for row in range(top // spacing, (top + canvas.height - 1) // spacing + 1):
+        for column in range(left // spacing, (left + canvas.width - 1) // spacing + 1):
+            pick = np.int64(scramble(key ^ np.uint64(row * 2**32 + column)) >> np.uint64(1))
+            x, y = column * spacing + pick % spacing - left, row * spacing + pick // spacing % spacing - top
+            if canvas.holds(x, y) and canvas.tiles[y, x] == GRASS:
+                canvas.add_entity("entrance", x, y)
+
+
+@generator(compiled=True, rng="godot", tiles=["grass", "dirt", "water"], refuse=_refuse, correlated=True)
+def overworld(
+    canvas: Canvas,
+    rng: GodotRandom,
+    *,
+    origin: Annotated[Point, "The world position of the top left cell"] = (0, 0),
+    width: Width = 96,
+    height: Height = 64,
+    grass_threshold: Annotated[Threshold, "Grass lies above this height"] = 0.0,
+    water_threshold: Annotated[Threshold, "Water lies up to this height, and dirt between the two"] = -0.3,
+    frequency: Frequency = 0.03,
+    octaves: Octaves = 5,
+    entrance_spacing: Annotated[
+        int, Range(0, 2**24, slider=(0, 64)), "At most one dungeon entrance to a square of this side; 0 for none"
+    ] = 0,
+) -> None:
+    """Grass, dirt and water by height, anywhere within 2**24 cells of (0, 0). `lab.ChunkedWorld` streams it.
+
+    Guarantees: the same cells as in Godot. Windows that overlap agree, on entrances too, and those stand on grass.
+    """
+    heights = noise_grid((SIMPLEX_SMOOTH, frequency, octaves, 2.0, 0.5), canvas.seed, origin, width, height)
+    terrace(canvas.tiles, heights, water_threshold, grass_threshold, (WATER, DIRT, GRASS))
+    if entrance_spacing:
+        _add_entrances(canvas, origin, entrance_spacing)
