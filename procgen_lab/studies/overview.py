@@ -89,8 +89,11 @@ def _show(page: Page, study: Study, reasons: list[Reason], samples: list[Sample]
     """A level for each reason in turn; if none that failed was made, then one for each recipe."""
     groups = [(reason.sample, reason.positions) for reason in reasons if reason.sample.made[reason.positions[0]]]
     groups = groups or [(sample, np.flatnonzero(sample.made)) for sample in samples]
-    rows = [sample.rows.index[positions[:_THUMBNAILS]].tolist() for sample, positions in groups]
-    gallery = study.levels_at(list(dict.fromkeys(_in_turn(rows, _THUMBNAILS**2)))[:_THUMBNAILS])
+    rows = [list(sample.rows["seed"].iloc[positions[:_THUMBNAILS]].items()) for sample, positions in groups]
+    by_seed: dict[int, Any] = {}  # recipes that share a generator would show one layout twice
+    for options in rows * _THUMBNAILS:
+        by_seed.update(islice(((seed, row) for row, seed in options if seed not in by_seed), 1))
+    gallery = study.levels_at(list(by_seed.values())[:_THUMBNAILS])
     with suppress(CannotRemake):  # a reason or a note already says so
         gallery.levels = list(gallery.levels)
         page.end_with(gallery)

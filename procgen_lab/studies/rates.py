@@ -66,6 +66,6 @@ def percent(rate: float) -> str:
     """
     size = abs(rate)
     if not 0 < size < 1:
-        return f"{rate:.0%}"
+        return "–" if math.isnan(rate) else f"{rate:z.0%}"
     decimals = -1 - math.floor(math.log10(size)) if size < 0.5 else -2 - math.floor(math.log10(1 - size))
     return f"{rate:.{max(1, decimals)}%}"

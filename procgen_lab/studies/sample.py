@@ -17,6 +17,8 @@ from procgen_lab.studies.means import Mean, defined, limits_of
 from procgen_lab.studies.rates import exact_interval
 from procgen_lab.studies.rows import Source
 
+FAILURE_RATE = "failure_rate"  # what stands in the place of a metric's name to mean the share of levels that fail
+
 
 class CannotRemake(LookupError):
     """A row's recipe is missing, or no longer makes the level that was measured."""

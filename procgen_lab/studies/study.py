@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,17 @@ from numpy.typing import ArrayLike
 from procgen_lab.core.parameters import Parameter, Range, suggest
 from procgen_lab.gallery import Gallery
 from procgen_lab.level import Level
-from procgen_lab.studies import reasons
+from procgen_lab.studies import diversity, reasons, sweeps
+from procgen_lab.studies.comparison import MAX_COMPARED, Comparison, Comparisons
 from procgen_lab.studies.means import defined
 from procgen_lab.studies.overview import overview
 from procgen_lab.studies.page import Page, Shown
+from procgen_lab.studies.ranges import ExpressiveRange
 from procgen_lab.studies.rates import upper_bound
 from procgen_lab.studies.rows import Collection, Questions, Source
-from procgen_lab.studies.sample import Estimate, Lazy, Rate, Sample
+from procgen_lab.studies.sample import FAILURE_RATE, Estimate, Lazy, Rate, Sample
 
+type Names = str | Iterable[str] | None
 type Table = pd.DataFrame | Callable[[], pd.DataFrame]
 
 
@@ -79,7 +82,14 @@ class Study(Shown):
             raise ValueError(f"this study has no rows of a recipe named {name!r}; {why}")
         return self.samples[name]
 
-    def metric_names(self, metrics: str | Iterable[str] | None) -> list[str]:
+    def pick(self, recipes: Names) -> list[Sample]:
+        """The samples of these recipes; `None` stands for all."""
+        names = list(self.samples if recipes is None else [recipes] if isinstance(recipes, str) else recipes)
+        if not names:
+            raise ValueError("there are no rows to show; name at least one recipe that has some")
+        return [self.sample(name) for name in names]
+
+    def metric_names(self, metrics: Names) -> list[str]:
         """These names, each of which must be a column of numbers; `None` stands for every metric."""
         names = list(self.metrics if metrics is None else [metrics] if isinstance(metrics, str) else metrics)
         names = list(dict.fromkeys(getattr(name, "name", None) or getattr(name, "__name__", name) for name in names))
@@ -119,7 +129,7 @@ class Study(Shown):
             return reasons.by_step(self.samples.values(), self.questions)
         return reasons.by_check(self.samples.values(), self.checks, self.questions)
 
-    def summary(self, metrics: str | Iterable[str] | None = None) -> pd.DataFrame:
+    def summary(self, metrics: Names = None) -> pd.DataFrame:
         """By recipe and metric: the `n` levels where it is defined, its mean with a 95% interval, and its spread."""
         rows = []
         for sample in self.samples.values():
@@ -170,6 +180,56 @@ class Study(Shown):
             for length in level.corridors.tolist()
         ]
         return pd.DataFrame(rows, columns=["recipe", "seed", "length"])
+
+    @overload
+    def compare(self, *, metrics: Names = None) -> Comparisons: ...
+    @overload
+    def compare(self, a: str, b: str, *, metrics: Names = None) -> Comparison: ...
+    def compare(self, a: str | None = None, b: str | None = None, *, metrics: Names = None) -> Comparison | Comparisons:
+        """How `b` differs from `a` in its failure rate and each metric; with no names, every pair.
+
+        Levels are paired by seed if both recipes have the same seeds. Holm's correction covers all that is compared.
+        """
+        if a is not None and b is not None:
+            return Comparisons([self.sample(a), self.sample(b)], self.metric_names(metrics))[a, b]
+        if (a, b) != (None, None):
+            raise ValueError(f"compare has only the name {a or b!r}; give two recipes' names, or none for every pair")
+        if not 2 <= len(self.samples) <= MAX_COMPARED:
+            raise ValueError(
+                f"compare() takes a study of 2 to {MAX_COMPARED} recipes, not {len(self.samples)}; "
+                "name two of them, or for a sweep see importance()"
+            )
+        return Comparisons(self.samples.values(), self.metric_names(metrics))
+
+    def sweep(self, metric: str = FAILURE_RATE) -> pd.DataFrame:
+        """For each setting of `vary`: `n`, the `mean` with its 95% interval, and why it is `invalid`, if it is.
+
+        For "failure_rate", or the name of a check, the mean is the share of levels that fail.
+        """
+        return sweeps.estimates(self, metric)
+
+    def importance(self, metrics: Names = None) -> pd.DataFrame:
+        """Which varied parameters matter: the share of each metric's variance that would go if one were held still.
+
+        A share includes the parameter's interactions with others, so a row may sum to over 1. `(seed)` is what
+        varies within a setting. A metric that never varies has no shares.
+        """
+        return sweeps.importance(self, [FAILURE_RATE, *self.metrics] if metrics is None else metrics)
+
+    def expressive_range(self, x: str, y: str, bins: int = 30, recipes: Names = None) -> ExpressiveRange:
+        """Each recipe's 2D histogram of two metrics, on bins that all share, with their coverage and distances."""
+        (x,), (y,) = self.metric_names(x), self.metric_names(y)
+        return ExpressiveRange(self.pick(recipes), x, y, bins)
+
+    def diversity(self, reference: Iterable[Level] | None = None, *, size: int = 3, levels: int = 100) -> pd.DataFrame:
+        """How varied each recipe is: its `distinct` levels, and the `size` x `size` patterns of its first `levels`.
+
+        `within` is the mean divergence between the patterns of two of its levels, and `reference` that between one of
+        its levels and the reference levels together. Each runs from 0, alike, to 1, nothing shared.
+        """
+        reference = None if reference is None else list(reference)
+        rows = [diversity.measure(sample, reference, size, levels) for sample in self.samples.values()]
+        return self._by_recipe(rows, list(rows[0]) if rows else [])
 
     def page(self) -> Page:
         return overview(self)

@@ -1,0 +1,20 @@
+"""Plots of a study. Each returns its figure, which a notebook shows and `savefig` writes; given `ax=`, that axes."""
+
+from procgen_lab.plots.histograms import corner, distributions, expressive_range
+from procgen_lab.plots.intervals import effects, failure_rates, reasons
+from procgen_lab.plots.look import colours
+from procgen_lab.plots.maps import gallery
+from procgen_lab.plots.parameters import importance, sweep
+
+__all__ = [
+    "colours",
+    "corner",
+    "distributions",
+    "effects",
+    "expressive_range",
+    "failure_rates",
+    "gallery",
+    "importance",
+    "reasons",
+    "sweep",
+]

@@ -1,0 +1,224 @@
+"""Histograms of one metric, of two, and of every two."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm, to_rgb
+from matplotlib.patches import Patch
+
+from procgen_lab.core.paths import FOUR_WAY
+from procgen_lab.level import Level
+from procgen_lab.plots.look import (
+    GREY,
+    HEAT,
+    PALETTE,
+    as_percentages,
+    axis_label,
+    colours,
+    few_ticks,
+    name_rows,
+    panels,
+    plain,
+    plot,
+    row_height,
+    whiskers,
+)
+from procgen_lab.studies.means import defined
+from procgen_lab.studies.ranges import Bins, tally_pairs
+from procgen_lab.studies.sample import Sample
+from procgen_lab.studies.study import Names, Study
+
+_POOLED = "corridors"
+_POOLED_LEVELS = 2000  # made again, among all the recipes
+_CORNER_METRICS = 6
+_BASE = 0.36  # how far under the middle of its row a histogram stands
+
+
+@plot
+def distributions(
+    study: Study, metrics: Names = None, recipes: Names = None, *, bins: int = 50, ax: Axes | None = None
+) -> Any:
+    """A panel for each metric, and in it a histogram for each recipe, with its mean and that mean's 95% interval.
+
+    Each histogram is scaled to its own peak. A far, thin tail is cut off, with a note of where it ends.
+    The name "corridors" pools the lengths of single corridors.
+    """
+    asked = list(study.metrics if metrics is None else [metrics] if isinstance(metrics, str) else metrics)
+    asked = [name if name == _POOLED else study.metric_names([name])[0] for name in asked]
+    samples, inks = study.pick(recipes), colours(study)
+    names = [sample.name for sample in samples]
+    height = 0.75 + len(names) * row_height(names, 0.55 if len(names) <= 6 else 0.3 if len(names) <= 20 else 0.17)
+    axes = panels(ax, len(asked), (3.6 if len(asked) > 1 else 6, height), beside=1.2, sharey=True)
+    for panel, metric in zip(axes, asked, strict=True):
+        if metric == _POOLED:
+            pooled = study.corridors(max(1, min(500, _POOLED_LEVELS // len(study.samples))))
+            columns = [pooled.loc[pooled["recipe"] == name, "length"].to_numpy(float) for name in names]
+        else:
+            columns = [sample.values(metric) for sample in samples]
+            _, *means = np.array([sample.estimate(metric) for sample in samples]).T
+            whiskers(
+                panel,
+                np.arange(len(names)) + _BASE,
+                means[0],
+                means[1],
+                means[2],
+                [inks[name] for name in names],
+                "white",
+                16,
+            )
+        _ridges(panel, columns, bins, [inks[name] for name in names], say_n=metric == _POOLED)
+        name_rows(panel, names)
+        panel.set_xlabel("length of each corridor (cells)" if metric == _POOLED else axis_label(study, metric))
+    if ax is None:
+        axes[0].figure.suptitle("○ mean, with 95% interval", x=0.995, ha="right", fontsize=8, color=GREY)
+    return axes[0].figure
+
+
+def _ridges(ax: Axes, columns: Sequence[np.ndarray], most: int, inks: Sequence[str], say_n: bool) -> None:
+    kept = [defined(values) for values in columns]
+    cut = _end_of_bulk(kept)
+    shown = [values[values <= cut] for values in kept]
+    bins = Bins.covering(shown, most)
+    for row, ink in enumerate(inks):
+        if (counts := bins.tally(shown[row])).any():
+            first, last = np.flatnonzero(counts)[[0, -1]]
+            heights = row + _BASE - 0.84 * counts[first : last + 1] / counts.max()
+            look = {"facecolor": (ink, 0.45), "edgecolor": ink, "linewidth": 0.9}
+            ax.stairs(heights, bins.edges[first : last + 2], baseline=row + _BASE, fill=True, **look)
+        n = len(kept[row])
+        notes = [f"n = {n:,}" if n else "undefined"] if say_n or n < len(columns[row]) else []
+        if n > len(shown[row]):
+            notes.append(f"up to {kept[row].max():,.4g} →")
+        ax.text(
+            1,
+            row,
+            "\n".join(notes),
+            transform=ax.get_yaxis_transform(),
+            ha="right",
+            va="center",
+            fontsize=8,
+            color=GREY,
+        )
+    margin = max(1.5 * (bins.size == 1), 0.03 * bins.size) * bins.width
+    ax.set_xlim(bins.edges[0] - margin, bins.edges[-1] + margin)
+    few_ticks(ax.xaxis, bins.whole)
+
+
+def _end_of_bulk(columns: Sequence[np.ndarray]) -> float:
+    """Where to cut off a thin tail that would squeeze all else into a corner; infinity if there is none."""
+    ends = np.array([np.quantile(values, [0, 0.998, 1], method="higher") for values in columns if len(values)])
+    least, bulk, most = (ends[:, 0].min(), ends[:, 1].max(), ends[:, 2].max()) if len(ends) else (0, 0, 0)
+    return bulk if 0 < bulk - least < 0.75 * (most - least) else np.inf
+
+
+@plot
+def expressive_range(
+    study: Study,
+    x: str,
+    y: str,
+    recipes: Names = None,
+    *,
+    reference: Iterable[Level] = (),
+    bins: int = 30,
+    ax: Axes | None = None,
+) -> Any:
+    """A panel for each recipe: where its levels fall, on the bins and the colour scale of all the study's recipes.
+
+    `reference` levels, such as those of a published game, are marked on every panel.
+    """
+    samples, space = study.pick(recipes), study.expressive_range(x, y, bins)
+    size = (4.2, 3.9) if len(samples) == 1 else (3.4, 3.1) if len(samples) <= 3 else (2.6, 2.6)
+    axes = panels(ax, len(samples), size, columns=4, beside=1.2, sharex=True, sharey=True)
+    shares = {name: counts / max(1, counts.sum()) for name, counts in space.counts.items()}
+    scale = PowerNorm(0.5, 0, max(share.max() for share in shares.values()) or 1)
+    marks = _measured(study, reference, (space.x, space.y))
+    for panel, sample in zip(axes, samples, strict=True):
+        cells = np.ma.masked_equal(shares[sample.name], 0)
+        mesh = panel.pcolormesh(space.across.edges, space.up.edges, cells, cmap=HEAT, norm=scale, rasterized=True)
+        panel.set_title(plain(sample.name, 26))
+        panel.text(
+            0.98,
+            0.98,
+            f"n = {space.counts[sample.name].sum():,}",
+            transform=panel.transAxes,
+            ha="right",
+            va="top",
+            fontsize=8,
+            color=GREY,
+        )
+        if len(marks):
+            panel.use_sticky_edges = False
+            panel.scatter(
+                marks[:, 0],
+                marks[:, 1],
+                22,
+                PALETTE[1],
+                marker="D",
+                edgecolors="white",
+                linewidths=0.6,
+                label="reference",
+            )
+        panel.set(xlabel=axis_label(study, space.x), ylabel=axis_label(study, space.y))
+        few_ticks(panel.xaxis, space.across.whole)
+        few_ticks(panel.yaxis, space.up.whole)
+        if ax is None:
+            panel.label_outer()
+    if len(marks):
+        axes[0].legend(loc="upper left", fontsize=8, handletextpad=0, borderpad=0)
+    bar = axes[0].figure.colorbar(mesh, ax=axes, label="share of levels", aspect=24, pad=0.02)
+    bar.ax.spines["outline"].set_visible(False)
+    few_ticks(bar.ax.yaxis, False)
+    as_percentages(bar.ax.yaxis)
+    return axes[0].figure
+
+
+def _measured(study: Study, levels: Iterable[Level], names: Sequence[str]) -> np.ndarray:
+    """As the study measured its own."""
+    own = {metric.name: metric for metric in (study.questions.metrics if study.questions else ())}
+    movement = study.questions.movement if study.questions else FOUR_WAY
+    return np.array([[level.measure(own.get(name, name), movement) for name in names] for level in levels])
+
+
+@plot
+def corner(study: Study, metrics: Iterable[str], recipes: Names = None, *, bins: int = 30) -> Any:
+    """Every two of these metrics against each other, with each one's histogram above: the recipes in their colours."""
+    names, samples, inks = study.metric_names(metrics), study.pick(recipes), colours(study)
+    if not 2 <= len(names) <= _CORNER_METRICS or len(samples) > len(PALETTE):
+        raise ValueError(
+            f"a corner plot takes 2 to {_CORNER_METRICS} metrics and at most {len(PALETTE)} recipes, "
+            f"not {len(names)} and {len(samples)}; name them in metrics= and recipes="
+        )
+    side = min(2.5, 8 / len(names))
+    axes = panels(None, len(names) ** 2, (side, side * 0.9), columns=len(names), sharex="col")
+    shared = [Bins.covering((sample.values(name) for sample in samples), bins) for name in names]
+    for index, panel in enumerate(axes):
+        row, column = divmod(index, len(names))
+        if column > row:
+            panel.remove()
+            continue
+        for sample in samples:
+            if column < row:
+                _cloud(panel, sample, names[column], names[row], shared[column], shared[row], inks[sample.name])
+            elif (counts := shared[row].tally(sample.values(names[row]))).any():
+                look = {"facecolor": (inks[sample.name], 0.35), "edgecolor": inks[sample.name], "linewidth": 0.9}
+                panel.stairs(counts / counts.max(), shared[row].edges, fill=True, **look)
+        for axis, which in (panel.xaxis, column), (panel.yaxis, row):
+            axis.set_label_text(axis_label(study, names[which]).replace(" (", "\n("))
+            few_ticks(axis, shared[which].whole)
+        if column == row:
+            panel.yaxis.set_visible(False)
+            panel.spines["left"].set_visible(False)
+        panel.label_outer()
+    keys = [Patch(color=inks[sample.name]) for sample in samples]
+    axes[0].figure.legend(keys, [plain(sample.name) for sample in samples], loc="upper right")
+    return axes[0].figure
+
+
+def _cloud(ax: Axes, sample: Sample, x: str, y: str, across: Bins, up: Bins, colour: str) -> None:
+    counts = tally_pairs(sample.values(x), sample.values(y), across, up)
+    strength = np.where(counts, 0.06 + 0.84 * np.sqrt(counts / max(1, counts.max())), 0)
+    image = np.dstack([np.broadcast_to(to_rgb(colour), (*counts.shape, 3)), strength])
+    extent = across.edges[0], across.edges[-1], up.edges[0], up.edges[-1]
+    ax.imshow(image, origin="lower", extent=extent, aspect="auto", interpolation="nearest")

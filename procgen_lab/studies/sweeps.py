@@ -1,0 +1,71 @@
+"""What a study of `Recipe.vary` says about the parameters."""
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from procgen_lab.studies.means import defined
+from procgen_lab.studies.sample import FAILURE_RATE, Estimate, Sample
+
+if TYPE_CHECKING:
+    from procgen_lab.studies.study import Study
+
+
+def _settings(study: Study) -> pd.DataFrame:
+    if not study.settings:
+        raise ValueError("this study varies no parameter; make one with lab.study(recipe.vary(name=[...]))")
+    return pd.DataFrame(list(study.settings.values()), list(study.settings))
+
+
+def is_rate(study: Study, measure: str) -> bool:
+    return measure == FAILURE_RATE or measure in study.checks
+
+
+def _values(study: Study, sample: Sample, measure: str) -> np.ndarray:
+    """For a rate, 1 where the level fails."""
+    if is_rate(study, measure):
+        return 1 - defined(sample.values("passed" if measure == FAILURE_RATE else measure))
+    return defined(sample.values(*study.metric_names(measure)))
+
+
+def estimates(study: Study, measure: str) -> pd.DataFrame:
+    def estimate(sample: Sample | None) -> Estimate:
+        if sample is None:
+            return Estimate(0, math.nan, math.nan, math.nan)
+        values = _values(study, sample, measure)
+        if not is_rate(study, measure):
+            return Estimate.of(values, measure, sample.correlated)
+        rate = sample.rate(values > 0)
+        return Estimate(rate.n, rate.rate, rate.low, rate.high)
+
+    settings = _settings(study)
+    table = pd.DataFrame([estimate(study.samples.get(name)) for name in settings.index])
+    table["invalid"] = [study.invalid.get(name, "") for name in settings.index]
+    return table.set_index([pd.Index(settings[name], tupleize_cols=False) for name in settings])
+
+
+def importance(study: Study, measures: str | Iterable[str]) -> pd.DataFrame:
+    """Sobol's total effects over the valid settings, less what the seeds' noise adds to the spread of their means."""
+    settings = _settings(study).astype(str)
+    shares = {}
+    for measure in [measures] if isinstance(measures, str) else measures:
+        values = {
+            name: _values(study, study.samples[name], measure) for name in settings.index if name in study.samples
+        }
+        moments = {name: (v.mean(), v.var(ddof=1), len(v)) for name, v in values.items() if len(v) > 1}
+        cells = pd.DataFrame(list(moments.values()), list(moments), ["mean", "variance", "n"], float)
+        parts = {}
+        for parameter in settings:
+            others = settings.loc[cells.index].drop(columns=parameter).itertuples()
+            lines = cells["mean"].groupby(np.array([repr(setting[1:]) for setting in others]))
+            spread = (cells["mean"] - lines.transform("mean")) ** 2
+            noise = cells["variance"] / cells["n"] * (1 - 1 / lines.transform("size"))
+            parts[parameter] = max(0, (spread - noise).mean())
+        parts["(seed)"] = cells["variance"].mean()
+        total = cells["mean"].var(ddof=0) + parts["(seed)"]
+        varies = total > (1e-12 * cells["mean"].abs().max()) ** 2  # by more than rounding
+        shares[measure] = pd.Series(parts) / (total if varies else math.nan)
+    return pd.DataFrame(shares).T.rename_axis(index="measure", columns="parameter")
