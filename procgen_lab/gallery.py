@@ -10,11 +10,10 @@ from PIL import Image
 from procgen_lab.checks import PLAYABLE
 from procgen_lab.core.paths import FOUR_WAY, Movement
 from procgen_lab.draw import OverlayName, Picture, render, sheet
-from procgen_lab.draw.card import BRIGHT, WARNING, Legend, Words, card, column
-from procgen_lab.draw.pictures import legend, overlay_of
+from procgen_lab.draw.card import BRIGHT, MARGIN, WARNING, Legend, Spot, Words, card, column, places
+from procgen_lab.draw.pictures import NONE, check_overlay, legend, overlay_of
 from procgen_lab.level import CheckLike, Level
 
-_SHEET_WIDTH = 960  # without the gaps
 _NARROWEST_PANEL = 150
 
 
@@ -57,6 +56,7 @@ class Gallery(Sequence[Level]):
         for name, number in ("limit", self.limit), ("columns", 1 if self.columns is None else self.columns):
             if not isinstance(number, int) or number < 1:
                 raise ValueError(f"{name}={number!r} leaves nothing to show; use a whole number from 1")
+        check_overlay(self.overlay)
         self.checks = tuple(self.checks)
 
     def __len__(self) -> int:
@@ -79,22 +79,27 @@ class Gallery(Sequence[Level]):
         shared = {label: sign for label, sign in legend(level.block, marks).items() if label not in figures}
         return Panel(render(level.block, size, marks), caption, str(problems[0]) if problems else "", shared)
 
-    def picture(self) -> Picture:
-        """The sheet, to show or to `save`."""
+    def picture(self, width: int = 960) -> Picture:
+        """The sheet, on which a row of maps takes at most about `width` pixels."""
         shown = min(len(self), self.limit)
         if not shown:
             return Picture(card(Image.new("RGB", (0, 0)), [Words("No levels")], []), repr(self))
         columns = self.columns or (3 if shown in (3, 5, 6, 9) else min(shown, 4) if shown <= 16 else 6)
-        panels = [self.panel(index, min(max(_SHEET_WIDTH // columns, 48), 400)) for index in range(shown)]
-        width = max(min(_NARROWEST_PANEL, _SHEET_WIDTH // columns), *(panel.map.width for panel in panels))
+        panels = [self.panel(index, min(max(width // columns, 48), 400)) for index in range(shown)]
+        across = max(min(_NARROWEST_PANEL, width // columns), *(panel.map.width for panel in panels))
         images = [
-            column([panel.map, 4, Words(panel.caption, BRIGHT, 2), Words(panel.problem, WARNING, 4)], width)
+            column([panel.map, 4, Words(panel.caption, BRIGHT, 2), Words(panel.problem, WARNING, 4)], across)
             for panel in panels
         ]
         more = [f"and {len(self) - shown:,} more"] * (len(self) > shown)
-        key = {label: sign for panel in panels for label, sign in panel.legend.items()}
-        image = card(sheet(images, columns), [], [key, *(Words(text, BRIGHT) for text in more)])
-        return Picture(image, "\n".join([repr(self), *map(str, panels), *more]))
+        key = {label: sign for panel in panels for label, sign in panel.legend.items() if not label.endswith(NONE)}
+        maps = sheet(images, columns)
+        image = card(maps, [], [key, *(Words(text, BRIGHT) for text in more)])
+        spots = [
+            Spot((x + (image.width - maps.width) // 2, y + MARGIN, w, h), panels[index].caption, index)
+            for index, (x, y, w, h) in enumerate(places(images, columns))
+        ]
+        return Picture(image, "\n".join([repr(self), *map(str, panels), *more]), spots)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the sheet as an image."""

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import io
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
 
+from procgen_lab.core.canvas import Rect
 from procgen_lab.draw.glyphs import Glyph, sprite
 from procgen_lab.draw.overlays import CUT_OFF
 
@@ -30,12 +32,21 @@ class Words(NamedTuple):
     bold: bool = False
 
 
+class Spot(NamedTuple):
+    """A part of a picture that a widget lets one click, and what it stands for."""
+
+    box: Rect
+    label: str
+    value: Any
+
+
 @dataclass(frozen=True, repr=False)
 class Picture:
     """An image that a notebook shows, and what it says in words. `save` writes it in the format of the suffix."""
 
     image: Image.Image
     text: str
+    spots: Sequence[Spot] = ()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self.image.save(path)
@@ -69,13 +80,19 @@ def _word(text: str, bold: bool = False) -> Image.Image:
     return mask
 
 
+def write(image: Image.Image, x: float, y: float, text: str, colour: str = QUIET, align: float = 0) -> None:
+    """A short label. `align` is the share of it that lies left of x."""
+    mask = _word(" ".join(text[:60].split()))
+    image.paste(colour, (round(x - align * mask.width), round(y)), mask)
+
+
 def _paragraph(words: Words, width: int) -> Image.Image:
     image, x, line = Image.new("RGB", (width, LINE * words.lines), CARD), 0, 0
     for word in words.text.split():
         whole = len(word) < 100 and _word(word, words.bold).width <= width - 12
         for index, piece in enumerate([word] if whole else word):
             mask, last = _word(piece, words.bold), line == words.lines - 1
-            x += 3 if x and not index else -bool(index)
+            x += 4 if x and not index else -bool(index)
             if x + mask.width > width - 10 * last:
                 if last:
                     image.paste(words.colour, (min(x, width - 13), line * LINE), _word("…"))
@@ -127,12 +144,27 @@ def card(image: Image.Image, above: Sequence[Words], below: Sequence[Words | Leg
     return column([*above, 6 * bool(above), image, 8 * bool(below), *below], max(image.width, _NARROWEST), MARGIN)
 
 
+def beside(images: Sequence[Image.Image]) -> Image.Image:
+    page, x = Image.new("RGB", (sum(image.width for image in images), max(image.height for image in images)), CARD), 0
+    for image in images:
+        page.paste(image, (x, 0))
+        x += image.width
+    return page
+
+
+def places(images: Sequence[Image.Image], columns: int) -> list[Rect]:
+    """Where `sheet` puts each image. A row is as high as its highest."""
+    pitch, boxes, y = max(image.width for image in images) + MARGIN, [], 0
+    for row in itertools.batched(images, columns, strict=False):
+        boxes += [(place * pitch, y, *image.size) for place, image in enumerate(row)]
+        y += max(image.height for image in row) + MARGIN
+    return boxes
+
+
 def sheet(images: Sequence[Image.Image], columns: int = 4) -> Image.Image:
-    """Images in rows, each row as high as its highest."""
-    rows = [images[first : first + columns] for first in range(0, len(images), columns)]
-    pitch, heights = max(image.width for image in images) + MARGIN, [max(i.height for i in row) for row in rows]
-    page = Image.new("RGB", (pitch * len(rows[0]) - MARGIN, sum(heights) + MARGIN * (len(rows) - 1)), CARD)
-    for number, row in enumerate(rows):
-        for place, image in enumerate(row):
-            page.paste(image, (place * pitch, sum(heights[:number]) + number * MARGIN))
+    """Images in rows."""
+    boxes = places(images, columns)
+    page = Image.new("RGB", (max(x + w for x, _, w, _ in boxes), max(y + h for _, y, _, h in boxes)), CARD)
+    for image, box in zip(images, boxes, strict=True):
+        page.paste(image, box[:2])
     return page

@@ -36,6 +36,7 @@ _SHAPES: dict[str, list[Path]] = {  # an outline, then the strokes inside it
     "casket": [_path("6,88 6,34 24,14 76,14 94,34 94,88"), _path("6,46 94,46"), _path("50,46 50,68")],
     "key": [_path("4,34 18,18 36,18 50,36 96,36 96,80 72,80 72,62 50,62 36,80 18,80 4,64"), _path("20,49 34,49")],
     "arch": [_path("12,95 12,34 26,12 50,4 74,12 88,34 88,95"), _path("50,40 50,70")],
+    "stairs": [_path("5,95 5,65 35,65 35,35 65,35 65,5 95,5 95,95")],
     "diamond": [_polygon(4, 48)],
     "peak": [_path("50,5 95,88 5,88")],
     "cross": [_path("34,5 66,5 66,34 95,34 95,66 66,66 66,95 34,95 34,66 5,66 5,34 34,34")],
@@ -59,6 +60,7 @@ _KNOWN = {
     "chest": Glyph("casket", "#ffc61a"),
     "key": Glyph("key", "#f7ec4a"),
     "door": Glyph("arch", "#2f8fe0"),
+    "entrance": Glyph("stairs", "#d9b8ff"),
 }
 _SPARE_SHAPES = ("diamond", "peak", "cross", "hexagon", "hourglass", "spark")
 _SPARE_COLOURS = ("#56b4e9", "#a57cf0", "#ff9d2e", "#7fd34e", "#ffffff", "#2fd0d0", "#cc79a7")

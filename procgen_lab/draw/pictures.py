@@ -1,9 +1,9 @@
 """A level's picture: its map, a title, a legend, and what is wrong with it."""
 
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from PIL import Image
 
 from procgen_lab.core.block import Block
@@ -17,21 +17,26 @@ if TYPE_CHECKING:
     from procgen_lab.level import Level, Problem
 
 SIZE = 640, 512
-_TILES_IN_LEGEND = 12
+NONE = " (none)"  # after a tile that the level declares and lacks
+_TILES_IN_LEGEND = 16
+
+
+def check_overlay(name: OverlayName | None) -> None:
+    if name not in (*OVERLAYS, None):
+        raise ValueError(f"overlay={name!r} is no overlay; use {', '.join(map(repr, OVERLAYS))} or None")
 
 
 def overlay_of(level: Level, name: OverlayName | None, problems: Sequence[Problem]) -> Overlay:
+    check_overlay(name)
     if name is None:
         return Overlay()
-    if name not in OVERLAYS:
-        raise ValueError(f"overlay={name!r} is no overlay; use {', '.join(map(repr, OVERLAYS))} or None")
     return overlays.problems(level.block, problems) if name == "problems" else getattr(overlays, name)(level.block)
 
 
 def legend(block: Block, overlay: Overlay, ends: bool = True) -> Legend:
     """What the map of a block's first level shows."""
-    present = [tile for id_, tile in block.tileset.items() if np.any(block.tiles[0] == id_)]
-    tiles = {tile.name: [tile.colour] for tile in present[:_TILES_IN_LEGEND]}
+    listed = itertools.islice(block.tileset.items(), _TILES_IN_LEGEND)
+    tiles = {tile.name + NONE * (id_ not in block.tiles[0]): [tile.colour] for id_, tile in listed}
     return {**signs(block, ends), **tiles, **overlay.legend, **({"to blame": RING} if overlay.rings else {})}
 
 

@@ -10,7 +10,7 @@ from PIL import Image, ImageColor, ImageDraw
 from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import ENEMY, KIND, TIER, X, Y
 from procgen_lab.core.names import text_of
-from procgen_lab.core.tiles import TREE, VOID, WALL, WATER
+from procgen_lab.core.tiles import STANDARD, TREE, VOID, WALL, WATER
 from procgen_lab.draw.glyphs import OUTLINE, RING, Glyph, glyphs_for, sprite
 from procgen_lab.draw.overlays import CUT_OFF, ROUTE, Overlay
 from procgen_lab.metrics.reach import landmark
@@ -75,7 +75,8 @@ def _ground(block: Block, overlay: Overlay, pixels: tuple[int, int]) -> Image.Im
     height, width = block.tiles.shape[1:]
     sample = np.s_[:: max(1, height // pixels[1]), :: max(1, width // pixels[0])]
     tiles, scale = block.tiles[0][sample], min(-(-pixels[0] // width), -(-pixels[1] // height))
-    names = {id_: tile.colour for id_, tile in block.tileset.items()} | dict(enumerate(overlay.colours, 256))
+    names = {VOID: STANDARD["void"].colour}  # in playback, a cell that is not yet decided
+    names |= {id_: tile.colour for id_, tile in block.tileset.items()} | dict(enumerate(overlay.colours, 256))
     palette, walkable = np.full((256 + len(overlay.colours), 4), 255, np.uint8), np.zeros(256, np.bool_)
     palette[list(names), :3] = [ImageColor.getrgb(colour) for colour in names.values()]
     walkable[list(block.tileset)] = [tile.walkable for tile in block.tileset.values()]

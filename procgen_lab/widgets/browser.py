@@ -1,0 +1,166 @@
+"""`browse`: from a study's charts to the levels behind them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import ipywidgets as ui
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from procgen_lab import draw
+from procgen_lab.checks import PLAYABLE
+from procgen_lab.core.canvas import STATUSES
+from procgen_lab.core.parameters import suggest
+from procgen_lab.core.paths import FOUR_WAY
+from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, WARNING, Words, beside, column, write
+from procgen_lab.gallery import Gallery
+from procgen_lab.level import Level
+from procgen_lab.studies.rates import percent
+from procgen_lab.studies.study import Study
+from procgen_lab.widgets.charts import Bins, bars, heat_map, levels
+from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, overlay_buttons, row, watch
+
+type Pick = tuple[int, int] | str  # a bin of the expressive range, or a reason for failing
+
+_PAGE, _CHART = 6, 350
+_TELLING = ("floor_share", "boss_distance", "corridor_length")
+
+
+def browse(study: Study, x: str | None = None, y: str | None = None) -> Browser:
+    """The expressive range over two metrics, and the reasons for failing. Click either for its levels, then a level.
+
+    The widget's `rows` are those of the table that are picked, and `level` is the one under inspection.
+    """
+    if not isinstance(study, Study):
+        raise TypeError(f"browse takes a study, not a {type(study).__name__}; make one with lab.study(...)")
+    if not len(study.table):
+        raise ValueError("the study has no rows to browse; run it on at least one seed")
+    for name, metric in ("x", x), ("y", y):
+        if metric is not None and metric not in study.metrics:
+            raise ValueError(f"{name}={metric!r} is no metric of this study; {suggest(str(metric), study.metrics)}")
+    spare = [
+        name for name in dict.fromkeys([*_TELLING, *study.metrics]) if name in study.metrics and name not in (x, y)
+    ]
+    spare.sort(key=lambda name: study.table[name].head(1000).nunique() < 2)
+    return Browser(study, x or spare.pop(0), y or spare.pop(0))
+
+
+class Browser(Bench):
+    def __init__(self, study: Study, x: str, y: str) -> None:
+        self.study = study
+        self.shown: list[Level] = []
+        self.level: Level | None = None
+        self.checks = study.questions.checks if study.questions else [c for c in PLAYABLE if c.name in study.checks]
+        self.movement = study.questions.movement if study.questions else FOUR_WAY
+        self.recipe = _menu("Recipe", list(study.samples), None)
+        self.x, self.y = _menu("Across", study.metrics, x), _menu("Up", study.metrics, y)
+        self.overlay = overlay_buttons("problems", lambda: self.inspect(self.inspected))
+        self.chart, self.gallery, self.detail = Screen(self.pick, self._peek), Screen(self.inspect), Screen()
+        self.error, self.note, self.code = Text("error"), Text("note"), Text("code")
+        self.back = button("◀", lambda: self.turn_to(self.page - 1), "Earlier levels")
+        self.on = button("▶", lambda: self.turn_to(self.page + 1), "Further levels")
+        pager = row("bar", [self.back, self.on, self.note])
+        self.chart.layout.flex = "0 0 auto"
+        shelf = ui.VBox([pager, self.error, self.gallery], layout={"min_width": "0"})
+        menus = row("bar", [watch(menu, self.refresh) for menu in (self.recipe, self.x, self.y)])
+        super().__init__([menus, row("split", [self.chart, shelf]), self.overlay, self.detail, self.code])
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Sort the recipe's rows into bins, which all recipes share, and pick the fullest."""
+        table = self.study.table
+        self._table = self.study.samples[self.recipe.value].rows  # indexed by position in the study's table
+        self.across, self.up = (Bins.over(menu.value, table[menu.value].to_numpy(), 22) for menu in (self.x, self.y))
+        i, j = (bins.index(self._table[bins.name].to_numpy()) for bins in (self.across, self.up))
+        self._cells = np.where((i >= 0) & (j >= 0), j * len(self.across) + i, -1)
+        counts = np.bincount(self._cells + 1, minlength=len(self.across) * len(self.up) + 1)[1:]
+        self._counts = counts.reshape(len(self.up), len(self.across))
+        reasons = {name: int(self._among(name).sum()) for name in (*self.study.checks, *STATUSES[1:])}
+        self._reasons = {name: count for name, count in sorted(reasons.items(), key=lambda r: -r[1]) if count}
+        fullest = divmod(int(counts.argmax()), len(self.across))[::-1]
+        self.pick(fullest if counts.any() else next(iter(self._reasons), fullest))
+
+    def _among(self, pick: Pick) -> NDArray[np.bool_]:
+        if isinstance(pick, tuple):
+            return self._cells == pick[1] * len(self.across) + pick[0]
+        if pick in self.study.checks:
+            return ~self._table[pick].to_numpy(bool, na_value=True)
+        return (self._table["status"] == pick).to_numpy()
+
+    def pick(self, pick: Pick) -> None:
+        """Show the levels of a bin, given as its column and row, or those that fail for one reason."""
+        self.picked, self.rows = pick, self._table[self._among(pick)]
+        if isinstance(pick, tuple):
+            self.title = f"{self.across.label(pick[0])}, {self.up.label(pick[1])}"
+            query = f"{self.across.query(pick[0])} and {self.up.query(pick[1])}"
+        else:
+            self.title, query = pick, f"`{pick}` == False" if pick in self.study.checks else f"status == {pick!r}"
+        self.query = f"recipe == {self.recipe.value!r} and " * (len(self.recipe.options) > 1) + query
+        self.code.say(f"study.table.query({self.query!r})" if pick in STATUSES else f"study.levels({self.query!r})")
+        heat, bins = heat_map(self.across, self.up, self._counts, pick, _CHART)
+        failed, total = int((~self._table["passed"]).sum()), len(self._table)
+        verdict = f"{failed:,} of {levels(total)} fail ({percent(failed / total)})"
+        unplaced = total - int(self._counts.sum())
+        lines = [Words(f"{levels(unplaced)} not shown: a metric is undefined" * bool(unplaced))]
+        heading = column([*lines, Words(verdict, WARNING if failed else BRIGHT)], _CHART - 2 * MARGIN, MARGIN // 2)
+        ranking, reasons = bars(self._reasons, pick, _CHART)
+        top = heat.height + heading.height
+        bins += [spot._replace(box=(spot.box[0], spot.box[1] + top, *spot.box[2:])) for spot in reasons]
+        self.chart.show(draw.Picture(column([heat, heading, ranking], _CHART), verdict, bins))
+        self.turn_to(0)
+
+    def _peek(self, pick: Pick) -> Image.Image | None:
+        try:
+            level = self.study.levels_at([self._table.index[self._among(pick).argmax()]])[0]
+            return draw.thumbnail(level, (200, 140), level.validate(self.checks, self.movement))
+        except Exception:
+            return None  # a click on the spot tells why
+
+    def turn_to(self, page: int) -> None:
+        first = page * _PAGE
+        self.page, self.shown, self._page_rows = page, [], self.rows.iloc[first : first + _PAGE]
+        self.back.disabled, self.on.disabled = page == 0, first + _PAGE >= len(self.rows)
+        last = first + len(self._page_rows)
+        self.note.say(f"{min(first + 1, last):,} to {last:,} of {len(self.rows):,}: {self.title}")
+        try:
+            if self.picked in STATUSES:  # there are no levels, only messages
+                lines = self._page_rows[["seed", "message"]].itertuples(index=False)
+                self.error.say("\n".join(f"seed {seed}: {str(text).splitlines()[-1]}" for seed, text in lines))
+            else:
+                shown = list(self.study.levels_at(self._page_rows.index))
+                gallery = Gallery(shown, columns=3, checks=self.checks, movement=self.movement)
+                self.gallery.show(gallery.picture(width=510))
+                self.shown = shown
+                self.error.say("")
+        except Exception as error:
+            self.error.say(explain(error))
+        for part in self.gallery, self.overlay, self.detail:
+            part.layout.display = None if self.shown else "none"
+        self.inspect(0)
+
+    def inspect(self, index: int) -> None:
+        """Enlarge one level of the page, beside its row of the table."""
+        self.inspected, self.level = index, self.shown[index] if self.shown else None
+        if self.level:
+            problems = self.level.validate(self.checks, self.movement)
+            large = draw.picture(self.level, self.overlay.value or None, size=(576, 420), problems=problems)
+            facts = Image.new("RGB", (270, LINE * len(self.study.metrics) + 2 * MARGIN + 2 * LINE + 4), CARD)
+            for line, name in enumerate(self.study.metrics):
+                value, y = self._page_rows[name].iloc[index], MARGIN + (line + 2) * LINE + 4
+                write(facts, MARGIN, y, name[:24])
+                write(facts, 250, y, "undefined" if np.isnan(value) else f"{round(value, 3):,.10g}", BRIGHT, align=1)
+            self.detail.show(draw.Picture(beside([large.image, facts]), large.text))
+
+    def still(self) -> draw.Picture:
+        parts: list[Any] = [Words(f"{self.recipe.value} · {self.note.text}", BRIGHT, bold=True)]
+        parts += [beside([self.chart.picture.image, *[self.gallery.picture.image] * bool(self.shown)])]
+        text = [self.code.text, self.note.text, self.gallery.text * bool(self.shown), self.error.text]
+        return self._framed([*parts, Words(self.error.text, WARNING, 6)], text, "click a bin or a reason, then a level")
+
+
+def _menu(label: str, options: Sequence[str], value: str | None) -> ui.Dropdown:
+    style = {"description_width": "initial"}
+    return ui.Dropdown(
+        options=options, value=value or options[0], description=label, style=style, layout={"width": "260px"}
+    )

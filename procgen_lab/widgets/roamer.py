@@ -1,0 +1,124 @@
+"""`roam`: walking through the endless world while its chunks come and go."""
+
+import functools
+import itertools
+
+from PIL import Image, ImageDraw
+
+from procgen_lab import draw
+from procgen_lab.core.tiles import Point
+from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, WARNING, Spot, Words, beside, column
+from procgen_lab.draw.glyphs import Glyph, sprite
+from procgen_lab.draw.pictures import legend
+from procgen_lab.level import Level
+from procgen_lab.widgets.charts import AXIS, PICKED
+from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, row
+from procgen_lab.world import ChunkedWorld
+
+_YOU = Glyph("disc", "#ffffff")
+_OVERVIEW, _CELLS, _CELL = 462, (45, 23), 9
+_ARROWS = {"Left": ("←", -1, 0), "Up": ("↑", 0, -1), "Down": ("↓", 0, 1), "Right": ("→", 1, 0)}
+
+
+def roam(world: ChunkedWorld) -> Roamer:
+    """Move through a world with the buttons, the arrow keys, or a click on a chunk."""
+    if not isinstance(world, ChunkedWorld):
+        raise TypeError(f"roam takes a world, not a {type(world).__name__}; make one with lab.ChunkedWorld(seed=1)")
+    return Roamer(world)
+
+
+class Roamer(Bench):
+    """`arrived` and `dropped` are the chunks that changed at the last move that changed any."""
+
+    def __init__(self, world: ChunkedWorld) -> None:
+        self.world = world
+        self.arrived: set[Point] = set()
+        self.dropped: set[Point] = set()
+        self._reach = world.render_distance + 2  # far enough to see a chunk dropped
+        self._pitch = max(_OVERVIEW // (2 * self._reach + 1), 3)
+        self._thumbnails: dict[Point, tuple[Level, Image.Image]] = {}
+        self.screen, self.error = Screen(lambda to: self.move_to(*to), on_key=self.press), Text("error")
+        keys = [
+            button(arrow, functools.partial(self.press, f"Arrow{way}", world.chunk_size), f"{way} by a chunk")
+            for way, (arrow, *_) in _ARROWS.items()
+        ]
+        hint = Text("note", "Click a chunk to go there. After a click on the picture, the arrow keys walk.")
+        super().__init__([row("bar", [*keys, hint]), self.error, self.screen])
+        world.move_to(*world.position)
+        self.screen.show(self._picture())
+
+    def press(self, key: str, cells: int = 4) -> None:
+        (x, y), (_, dx, dy) = self.world.position, _ARROWS[key.removeprefix("Arrow")]
+        self.move_to(x + dx * cells, y + dy * cells)
+
+    def move_to(self, x: int, y: int) -> None:
+        before = set(self.world.loaded)
+        try:
+            self.world.move_to(x, y)
+            if (after := set(self.world.loaded)) != before:
+                self.arrived, self.dropped = after - before, before - after
+            self.screen.show(self._picture())
+            self.error.say("")
+        except Exception as error:
+            self.error.say(explain(error))
+
+    def _thumbnail(self, chunk: Point) -> tuple[Level, Image.Image]:
+        level, kept = self.world.chunk(*chunk), self._thumbnails.get(chunk)
+        if kept and kept[0] is level:
+            return kept
+        side = self._pitch - 1
+        return level, draw.render(level.block, side, ends=False).resize((side, side), Image.Resampling.BOX)
+
+    def _overview(self) -> tuple[Image.Image, list[Spot]]:
+        size, pitch, span = self.world.chunk_size, self._pitch, 2 * self._reach + 1
+        (x, y), image = self.world.position, Image.new("RGB", (span * pitch, span * pitch), CARD)
+        pen, spots, first = ImageDraw.Draw(image), [], (x // size - self._reach, y // size - self._reach)
+        self._thumbnails = {chunk: self._thumbnail(chunk) for chunk in self.world.loaded}
+        for j, i in itertools.product(range(span), repeat=2):
+            chunk = first[0] + i, first[1] + j
+            box = i * pitch, j * pitch, (i + 1) * pitch - 2, (j + 1) * pitch - 2
+            pen.rectangle(box, "#171a23")
+            if chunk in self._thumbnails:
+                image.paste(self._thumbnails[chunk][1], box[:2])
+            if chunk in self.arrived or chunk in self.dropped:
+                pen.rectangle(box, outline=PICKED if chunk in self.arrived else WARNING, width=2 if pitch > 12 else 1)
+            middle = chunk[0] * size + size // 2, chunk[1] * size + size // 2
+            spots.append(Spot((MARGIN + box[0], MARGIN + LINE + 6 + box[1], pitch, pitch), f"chunk {chunk}", middle))
+        _mark(image, (x / size - first[0]) * pitch, (y / size - first[1]) * pitch)
+        return image, spots
+
+    def _nearest_dungeon(self) -> list[Image.Image | Words | int]:
+        x, y = self.world.position
+        entrances = [cell for chunk in self.world.loaded for cell in self.world.entrances(*chunk)]
+        if not entrances:
+            return [Words("No dungeon has its entrance in these chunks")]
+        at = min(entrances, key=lambda cell: (cell[0] - x) ** 2 + (cell[1] - y) ** 2)
+        return [
+            Words(f"The nearest dungeon, entered at {at}"),
+            6,
+            draw.render(self.world.dungeon(*at).block, (400, 210)),
+        ]
+
+    def _picture(self) -> draw.Picture:
+        (x, y), (across, down) = self.world.position, _CELLS
+        overview, spots = self._overview()
+        near = self.world.window((x - across // 2, y - down // 2), across, down).block
+        close_up = draw.render(near, (across * _CELL, down * _CELL), ends=False)
+        _mark(close_up, close_up.width / 2, close_up.height / 2)
+        held = (
+            f"{len(self.world.loaded)} chunks in memory: {len(self.arrived)} just loaded, {len(self.dropped)} dropped"
+        )
+        where = f"You are at {(x, y)}, in chunk {(x // self.world.chunk_size, y // self.world.chunk_size)}"
+        key = {"you": _YOU, "just loaded": [PICKED], "just dropped": [WARNING], "not in memory": [AXIS]}
+        terrain = {label: sign for label, sign in legend(near, draw.Overlay(), False).items() if "(" not in label}
+        left = column([Words(held, BRIGHT, 1), 6, overview, 8, key], overview.width, MARGIN)
+        right = column([Words(where, BRIGHT, 1), 6, close_up, 6, terrain, 10, *self._nearest_dungeon()], 405, MARGIN)
+        return draw.Picture(beside([left, right]), f"{where}\n{held}", spots)
+
+    def still(self) -> draw.Picture:
+        return self._framed([self.screen.picture.image], [self.screen.text], "walk through the world")
+
+
+def _mark(image: Image.Image, x: float, y: float) -> None:
+    you = sprite(_YOU, 13)
+    image.paste(you, (round(x - 6.5), round(y - 6.5)), you)

@@ -1,0 +1,75 @@
+"""The explorer's live study: a few hundred seeds of each recipe, and their chart."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from PIL import Image
+
+from procgen_lab.checks.check import FAILS
+from procgen_lab.core.canvas import OK, STATUSES
+from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, QUIET, WARNING, Picture, Words, column, write
+from procgen_lab.recipe import Recipe
+from procgen_lab.studies.rates import percent
+from procgen_lab.studies.rows import Questions, Rows
+from procgen_lab.studies.sample import Rate, Sample
+from procgen_lab.widgets.charts import Bins, histogram
+
+COLOURS = ("#56b4e9", "#e69f00", "#00b386", "#cc79a7", "#f0e442", "#a57cf0")
+_WIDTH, _TEXT, _ROW, _ACROSS = 900, 290, 64, 3
+
+
+def failures(rows: Rows) -> NDArray[np.bool_]:
+    return (rows.status != OK) | (rows.verdicts == FAILS).any(axis=0)
+
+
+class Tally(NamedTuple):
+    """The results of one recipe on seeds 1, 2, 3 and so on."""
+
+    rate: Rate
+    reasons: dict[str, int]  # the commonest first
+    metrics: NDArray[np.float64]  # [metric, seed - 1]
+
+    @classmethod
+    def of(cls, recipe: Recipe, parts: Sequence[Rows], questions: Questions) -> Tally:
+        failed, metrics = np.hstack([failures(rows) for rows in parts]), np.hstack([rows.metrics for rows in parts])
+        by_check = (np.hstack([rows.verdicts for rows in parts]) == FAILS).sum(axis=1)
+        by_status = np.bincount(np.hstack([rows.status for rows in parts]), minlength=len(STATUSES))
+        names, counts = [*(check.name for check in questions.checks), *STATUSES[1:]], [*by_check, *by_status[1:]]
+        reasons = dict((+Counter(dict(zip(names, counts, strict=True)))).most_common())
+        columns = {metric.name: values for metric, values in zip(questions.metrics, metrics, strict=True)}
+        sample = Sample("", pd.DataFrame({**columns, "passed": ~failed}), recipe, list(columns))
+        return cls(sample.rate(failed), reasons, metrics)
+
+    def __str__(self) -> str:
+        return "{} fail (95% interval {} to {})".format(*map(percent, self.rate[2:]))
+
+
+def chart(tallies: Mapping[str, Tally], metrics: Sequence[str], marks: Mapping[str, Sequence[float]]) -> Picture:
+    """A row for each recipe: its failure rate, then histograms on shared bins. A spot's value is a recipe and a seed.
+
+    `marks` has the metrics of the levels on screen.
+    """
+    pitch = (_WIDTH - _TEXT) // max(len(metrics), _ACROSS)
+    image = Image.new("RGB", (_WIDTH, 2 * LINE + MARGIN + 4 + _ROW * len(tallies)), CARD)
+    spots, top = [], LINE + MARGIN
+    write(image, MARGIN, 8, f"Seeds 1 to {min(tally.rate.n for tally in tallies.values()):,} with these settings")
+    for row, (name, tally) in enumerate(tallies.items()):
+        reasons = ", ".join(f"{reason} {count:,}" for reason, count in tally.reasons.items())
+        lines = [Words(name, COLOURS[row % len(COLOURS)], 1, bold=True)] * (len(tallies) > 1)
+        lines += [Words(str(tally), WARNING if tally.rate.failed else BRIGHT, 1), Words(reasons, QUIET, 2 - len(lines))]
+        image.paste(column(lines, _TEXT - MARGIN), (MARGIN, top + row * _ROW))
+    for index, metric in enumerate(metrics):
+        bins = Bins.over(metric, np.concatenate([tally.metrics[index] for tally in tallies.values()]), pitch // 8)
+        left, width = _TEXT + index * pitch + 8, pitch - 32
+        write(image, left, 8, metric, BRIGHT)
+        for row, (name, tally) in enumerate(tallies.items()):
+            box, mark = (left, top + row * _ROW, width, _ROW - 8), marks[name][index] if name in marks else np.nan
+            for spot in histogram(image, box, bins, tally.metrics[index], COLOURS[row % len(COLOURS)], mark):
+                spots.append(spot._replace(value=(name, spot.value + 1)))
+        for at, text in bins.ticks(pitch // 48):
+            write(image, left + at * width, top + len(tallies) * _ROW - 2, text, align=0.5)
+    return Picture(image, "\n".join(f"{name}: {tally}" for name, tally in tallies.items()), spots)
