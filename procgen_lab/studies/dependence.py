@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 _ROWS_TESTED = 20_000
-_STANDARD_ERRORS = 4  # independent levels are taken for related ones in about one study of 2,000
+_STANDARD_ERRORS = 4.5  # independent levels are taken for related ones in about one recipe of 20,000
 
 
 def looks_correlated(columns: Iterable[NDArray]) -> bool:
