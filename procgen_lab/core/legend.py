@@ -1,0 +1,234 @@
+"""From a drawing to a level: the one place where symbols get their meaning and layers are combined."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab.core.block import Block
+from procgen_lab.core.canvas import Rect
+from procgen_lab.core.drawing import Drawing, Layer, Meaning, Placed, Symbol, Thing, enclosing
+from procgen_lab.core.parameters import check_size, suggest
+from procgen_lab.core.tiles import STANDARD, Point, Tile, Tileset
+
+LANDMARKS = ("start", "goal", "room")
+KINDS = (*LANDMARKS, "crate", "key", "door", "enemy", "chest")
+_BARE = -1  # a cell that no layer has covered
+_MOST_LISTED = 60
+_COLOUR = re.compile("#[0-9a-fA-F]{6}")
+_RANK = {name: rank for rank, name in enumerate(STANDARD)}
+_tileset = functools.lru_cache(256)(Tileset)  # the levels of a folder share one, and so its palette
+
+
+def _spelling(key: Any) -> Any:
+    """One form for keys that mean the same: 7 and "7", (0, 1, 2) and "0,1,2", "#FF0000" and "#ff0000"."""
+    if key is None or key is ...:
+        return key
+    text = ",".join(map(str, key)) if isinstance(key, tuple) else str(key)
+    return text.lower() if _COLOUR.fullmatch(text) else text
+
+
+def _keys(symbol: Symbol) -> list[Any]:
+    """The keys of a legend that cover a symbol, the closest first."""
+    if isinstance(symbol, tuple):
+        return [*map(_spelling, (symbol, symbol[:3], symbol[:1])), ...]
+    if isinstance(symbol, str) and _COLOUR.fullmatch(symbol):
+        return [symbol.lower(), _spelling(tuple(bytes.fromhex(symbol[1:]))), ...]
+    return [_spelling(symbol), ...]
+
+
+class Legend:
+    """What a user says that symbols, layers and objects mean."""
+
+    def __init__(self, entries: Mapping[Any, Any] | None = None) -> None:
+        if not isinstance(entries, Mapping | None):
+            raise TypeError(f"legend={entries!r} is no mapping; write it like legend={{'F': 'floor', 'W': 'wall'}}")
+        entries = entries or {}
+        self.layers = {key: Legend(value) for key, value in entries.items() if isinstance(value, Mapping)}
+        given = {key: _meaning(key, value) for key, value in entries.items() if key not in self.layers}
+        self.names = {key: meaning for key, meaning in given.items() if isinstance(key, str)}
+        self.symbols = {_spelling(key): meaning for key, meaning in given.items()}
+        self.tiles: list[Tile] = [meaning.tile for meaning in given.values() if meaning.tile]
+        self.tiles += [tile for legend in self.layers.values() for tile in legend.tiles]
+
+    def meaning(self, symbol: Symbol, layer: str, drawing: Drawing) -> Meaning | None:
+        """The layer's own legend comes first, then this one, then what the file or its format says."""
+        own = self.layers[layer].symbols if layer in self.layers else {}
+        if symbol is None and layer:
+            return own.get(None, Meaning())
+        if self.symbols or own:
+            *exact, rest = _keys(symbol)
+            choices = [*(own.get(key) for key in (*exact, rest)), *(self.symbols.get(key) for key in exact)]
+            if found := next(filter(None, [*choices, self.names.get(layer), self.symbols.get(rest)]), None):
+                return found
+        usual = drawing.known.get(symbol)
+        # Where the legend says that W is wall, # may well be a ladder.
+        if usual and not drawing.declared and symbol != " " and usual in self.symbols.values():
+            return None
+        return usual
+
+
+def _meaning(key: Any, value: Any) -> Meaning:
+    match value:
+        case None | Tile():
+            return Meaning(value)
+        case str() if value in STANDARD:
+            return Meaning(STANDARD[value])
+        case str() if value in KINDS:
+            return Meaning(None, (Thing(value),))
+        case [tile, str(kind)]:
+            return Meaning(_meaning(key, tile).tile, (Thing(kind),))
+    raise ValueError(
+        f"legend maps {key!r} to {value!r}, which is no tile or marker; {suggest(str(value), [*STANDARD, *KINDS])}"
+        " (or use a lab.Tile, or a tile and any kind of entity, such as ('floor', 'shop'))"
+    )
+
+
+def interpret(drawing: Drawing, legend: Legend) -> Block:
+    """The level that a drawing shows. In each cell the topmost tile counts."""
+    rects = [layer.rect for layer in drawing.layers] + ([drawing.frame] if drawing.frame else [])
+    if not rects:
+        raise ValueError("it holds no tiles")
+    left, top, width, height = frame = enclosing(rects)
+    check_size(width, height)
+    meanings = [
+        {number: legend.meaning(symbol, layer.name, drawing) for number, symbol in layer.symbols.items()}
+        for layer in drawing.layers
+    ]
+    found = [meaning.tile for layer in meanings for meaning in layer.values() if meaning and meaning.tile]
+    tileset = _tileset(_ordered(drawing, (*legend.tiles, *found)))
+
+    tiles = np.full((height, width), _BARE, np.int16)
+    placed: list[Placed] = []
+    for layer, by_number in zip(drawing.layers, meanings, strict=True):
+        placed += _paint(tiles[_window(layer.rect, frame)], layer, by_number, tileset)
+    bare = np.count_nonzero(tiles == _BARE)
+    if bare and (empty := legend.meaning(None, "", drawing)) and empty.tile:
+        tileset = _tileset((*tileset.values(), empty.tile))
+        tiles[tiles == _BARE], bare = tileset.id(empty.tile.name), 0
+    if bare or any(None in layer.values() for layer in meanings):
+        raise ValueError(_unknown(drawing, meanings, bare))
+    for thing, cell, area in drawing.objects:
+        kind = thing.kind if drawing.declared or thing.kind.lower() not in KINDS else thing.kind.lower()
+        tile, things = legend.names.get(thing.kind) or (None, (Thing(kind),))
+        if cell is None and (tile or any(other.kind in KINDS for other in things)):
+            raise ValueError(f"{thing.kind!r} cannot be placed without the TileSet; give tile_size=, in pixels")
+        if cell and tile:
+            tiles[_window(area or (*cell, 1, 1), frame)] = tileset.id(tile.name)
+        placed += [Placed(thing._replace(kind=other.kind), cell, area) for other in things]
+    parts = _sorted_out(placed, frame)
+    origin = left + drawing.shift[0], top + drawing.shift[1]
+    places_rooms = drawing.places_rooms or bool(parts["rooms"])
+    block = Block.single(tiles, tileset, origin=origin, places_rooms=places_rooms, **parts)
+    block.states["seed"], block.states["attempts"] = drawing.accepted_seed or 0, drawing.attempts
+    return block
+
+
+def _ordered(drawing: Drawing, more: Sequence[Tile]) -> tuple[Tile, ...]:
+    """The tiles for a tileset. A file that declares its own keeps their order, and so their ids."""
+    if drawing.declared:
+        theirs = {tile.name: tile for tile in reversed(more)}
+        return (*(theirs.get(tile.name, tile) for tile in drawing.tiles), *more)
+    names = {tile.name for tile in more}
+    tiles = dict.fromkeys([*more, *(tile for tile in drawing.tiles if tile.name not in names)])
+    return tuple(sorted(tiles, key=lambda tile: _RANK.get(tile.name, len(_RANK))))
+
+
+def _window(rect: Rect, frame: Rect) -> tuple[slice, slice]:
+    x, y = rect[0] - frame[0], rect[1] - frame[1]
+    return slice(max(y, 0), max(y + rect[3], 0)), slice(max(x, 0), max(x + rect[2], 0))
+
+
+def _paint(tiles: NDArray, layer: Layer, meanings: Mapping[int, Meaning | None], tileset: Tileset) -> list[Placed]:
+    """Lay a layer over the tiles below, and give its markers. A marker with nothing below stands on floor."""
+    ids, marks = np.full(max(meanings) + 1, _BARE, np.int16), np.zeros(max(meanings) + 1, np.bool_)
+    things = {}
+    for number, meaning in meanings.items():
+        if meaning is None:
+            ids[number] = 0  # reported later, and not as empty
+            continue
+        if meaning.tile:
+            ids[number] = tileset.id(meaning.tile.name)
+        if meaning.things:
+            marks[number], things[number] = True, meaning.things
+    cells = layer.cells.astype(np.intp, copy=False)
+    painted = ids.take(cells)
+    np.copyto(tiles, painted, where=painted != _BARE)
+    if not things:
+        return []
+    ys, xs = np.divmod(marks.take(cells).ravel().nonzero()[0], cells.shape[1])
+    if (bare := tiles[ys, xs] == _BARE).any():
+        floor = next((id_ for id_, tile in tileset.items() if tile.walkable), next(iter(tileset)))
+        tiles[ys[bare], xs[bare]] = floor
+    left, top = layer.corner
+    return [
+        Placed(thing, (left + x, top + y))
+        for x, y, number in zip(xs.tolist(), ys.tolist(), cells[ys, xs].tolist(), strict=True)
+        for thing in things[number]
+    ]
+
+
+def _sorted_out(placed: Sequence[Placed], frame: Rect) -> dict[str, Any]:
+    """Rooms, entities, start and goal. Rooms and entities that are off the map are no part of the level."""
+    left, top, width, height = frame
+    rooms, entities = [], []
+    ends: dict[str, Point] = {}
+    for (kind, tier, solid), cell, area in placed:
+        if cell is None:
+            continue
+        x, y = cell[0] - left, cell[1] - top
+        inside = 0 <= x < width and 0 <= y < height
+        if kind == "room":
+            rows, columns = _window(area or (*cell, 1, 1), frame)
+            ys, xs = range(height)[rows], range(width)[columns]
+            rooms += [(xs[0], ys[0], len(xs), len(ys))] if xs and ys else []
+        elif kind not in LANDMARKS:
+            entities += [(kind, x, y, tier, solid)] if inside else []
+        elif not inside:
+            raise ValueError(f"the {kind} at {(x, y)} is off this {width}x{height} map; move it onto a tile")
+        elif ends.setdefault(kind, (x, y)) != (x, y):
+            raise ValueError(f"the level has a {kind} at {ends[kind]} and another at {(x, y)}; keep one")
+    return {"rooms": rooms, "entities": entities, **ends}
+
+
+def _unknown(drawing: Drawing, meanings: Sequence[Mapping[int, Meaning | None]], bare: int) -> str:
+    """Which symbols have no meaning, and a legend to fill in. It shows those that have one too, to be checked."""
+    counts: Counter[Symbol] = Counter({None: int(bare)} if bare else {})
+    legends: dict[str, dict[Symbol, str]] = {}
+    for layer, by_number in zip(drawing.layers, meanings, strict=True):
+        tally = np.bincount(layer.cells.ravel().astype(np.intp)).tolist()
+        entries = legends.setdefault(layer.name, {})
+        for number in sorted(by_number, key=lambda number: (by_number[number] is not None, -tally[number])):
+            symbol, meaning = layer.symbols[number], by_number[number]
+            if meaning is None:
+                counts[symbol] += tally[number]
+                entries[symbol] = "?"
+            elif not drawing.declared and meaning.things:
+                entries[symbol] = meaning.things[0].kind
+            elif not drawing.declared and meaning.tile and meaning.tile.name in STANDARD:
+                entries[symbol] = meaning.tile.name
+    written = {
+        name: _listed([f"{symbol!r}: {value!r}" for symbol, value in entries.items()], "...: '?'")
+        for name, entries in legends.items()
+    }
+    parts = [
+        f"{name!r}: {{{entries}}}" if len(written) > 1 else entries for name, entries in written.items() if entries
+    ]
+    legend = ", ".join(filter(None, [*parts, "None: '?'" if bare else ""]))
+    tiles = [
+        f"{'empty' if symbol is None else repr(symbol)} ({count:,} cell{'s' * (count > 1)})"
+        for symbol, count in counts.most_common()
+    ]
+    return (
+        f"these tiles have no known meaning: {_listed(tiles, f'and {len(tiles) - _MOST_LISTED:,} more')}.\n"
+        f"Put 'floor', 'wall' or another tile or marker for each '?' (the key ... covers all the rest) in\n"
+        f"legend={{{legend}}}"
+    )
+
+
+def _listed(items: list[str], rest: str) -> str:
+    return ", ".join(items if len(items) <= _MOST_LISTED else [*items[:_MOST_LISTED], rest])

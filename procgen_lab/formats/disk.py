@@ -1,0 +1,131 @@
+"""Reading within limits, and writing so that a failure leaves the old file whole."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import stat
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from procgen_lab.core.legend import Legend
+from procgen_lab.core.parameters import check_size, suggest
+from procgen_lab.core.tiles import Point
+
+MAX_BYTES = 256 * 2**20
+SUFFIXES = {  # the module of each, imported on first use
+    ".tscn": "godot",
+    ".tmx": "tiled",
+    ".tmj": "tiled",
+    ".json": "native",
+    ".txt": "plain",
+    ".map": "plain",
+    ".csv": "table",
+    ".png": "png",
+}
+
+
+class FileError(ValueError):
+    """A file cannot be read as a level, or a format cannot hold one. The message names the file and the cause."""
+
+
+def check_bytes(count: int, what: str) -> None:
+    if count > MAX_BYTES:
+        raise ValueError(f"{what} {count:,} bytes, past the limit of {MAX_BYTES // 2**20} MiB")
+
+
+def read_bytes(path: Path) -> bytes:
+    facts = path.stat()
+    if not stat.S_ISREG(facts.st_mode):
+        raise ValueError("it is not a file; lab.load_all reads a folder")
+    check_bytes(facts.st_size, "it has")
+    return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    return read_bytes(path).decode("utf-8-sig")
+
+
+@dataclass
+class Request:
+    """One file to read, and what the user has said about it."""
+
+    path: Path
+    legend: Legend
+    layers: Sequence[str] | None = None
+    tile_size: Point | None = None
+    _unpacked: int = 0
+
+    def choose(self, paths: Sequence[str]) -> dict[int, str]:
+        """Which of a file's tile layers to read, from the bottom up, and their names: `group/name` only if need be."""
+        names = [path.rpartition("/")[2] or "unnamed" for path in paths]
+        repeats = Counter(names)
+        names = [path or name if repeats[name] > 1 else name for name, path in zip(names, paths, strict=True)]
+        if self.layers is None:
+            return dict(enumerate(names))
+        chosen = {}
+        for wanted in self.layers:
+            if not (matches := {i: names[i] for i, path in enumerate(paths) if f"/{wanted}/" in f"/{path}/"}):
+                raise ValueError(f"it has no tile layer {wanted!r}; {suggest(wanted, names)}")
+            chosen |= matches
+        return chosen
+
+    def unpack(self, width: int, height: int) -> None:
+        """Account for a layer before it takes any memory."""
+        check_size(width, height)
+        self._unpacked += 4 * width * height
+        check_bytes(self._unpacked, "its layers unpack to at least")
+
+
+@contextlib.contextmanager
+def blamed_on(path: Path | str) -> Iterator[None]:
+    """Name the file in whatever goes wrong with its contents."""
+    try:
+        yield
+    except FileError:
+        raise
+    except UnicodeDecodeError as error:
+        raise FileError(f"{path}: byte {error.start:,} is not UTF-8 text; save the file as UTF-8") from None
+    except ValueError as error:
+        raise FileError(f"{path}: {error}") from None
+
+
+@contextlib.contextmanager
+def distrusted() -> Iterator[None]:
+    """Take a missing part, or a value of the wrong type, as a sign of damage."""
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"it is damaged: {error} is missing") from error
+    except (TypeError, AttributeError, IndexError, ArithmeticError, SyntaxError, RecursionError) as error:
+        raise ValueError(f"it is damaged: {error}") from error
+
+
+def beside(path: Path) -> Path:
+    """A hidden name in the same folder, from where a rename is atomic."""
+    return path.with_name(f".{secrets.token_hex(8)}.partial")
+
+
+def write_files(files: Mapping[Path, bytes]) -> None:
+    """Write every file in full under another name, and only then put each in its place, in the order given."""
+    for data in files.values():
+        check_bytes(len(data), "it would have")
+    drafts = {}
+    try:
+        for path, data in files.items():
+            target = path.resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            drafts[target] = draft = beside(target)
+            with draft.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+        for target, draft in drafts.items():
+            draft.replace(target)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

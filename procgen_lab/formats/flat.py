@@ -1,0 +1,104 @@
+"""What text, CSV and PNG share: one symbol a cell, and notes on whatever a single symbol cannot show."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab.core.drawing import Drawing, Layer, Meaning, Placed, Symbol, Thing
+from procgen_lab.core.text import alphabet
+from procgen_lab.core.tiles import STANDARD, Point, Tile
+from procgen_lab.formats.disk import SUFFIXES
+from procgen_lab.formats.notes import LABEL, annotate, as_thing, integers, notes_on, parse, things_of, typed
+from procgen_lab.level import Level
+
+_NOTES_LINE = re.compile(rf'^("?){LABEL}: (.*?)\1[,;\s]*\Z', re.MULTILINE)
+
+
+def _floor(tiles: Sequence[Tile]) -> Tile:
+    """What a marker stands on unless the notes say otherwise."""
+    return min(tiles, key=lambda tile: (not tile.walkable, tile.name != "floor"))
+
+
+def split_notes(text: str) -> tuple[str, Any]:
+    """A text without its last line, if that holds notes; and the notes. In CSV the line is a quoted cell."""
+    start = text.rfind("\n", 0, max(text.find(f"{LABEL}: {{"), 0)) + 1
+    if not start:
+        return text, None
+    if not (line := _NOTES_LINE.match(text, start)):
+        raise ValueError(f"the line of {LABEL} notes is cut short, or is not the last")
+    return text[:start], parse(line[2].replace('""', '"') if line[1] else line[2])
+
+
+@dataclass(frozen=True)
+class Flat:
+    """A format's symbols: each tile's usual one, spare ones for tiles that would look alike, and the markers'."""
+
+    usual: Callable[[Tile], str | None]
+    spare: Callable[[], Iterator[str]]
+    markers: Mapping[str, str]  # the first hides the others
+
+    @cached_property
+    def known(self) -> dict[Symbol, Meaning]:
+        return alphabet({self.usual(tile): tile for tile in STANDARD.values()}, self.markers, STANDARD["floor"])
+
+    def flatten(self, level: Level) -> tuple[NDArray[np.uint16], list[str], dict[str, Any]]:
+        """Each cell as an index into a list of symbols; that list; and the notes."""
+        symbols = [""] * 256 + list(self.markers.values())
+        reserved = {*self.known, *map(self.usual, level.tileset.values())}
+        spare = (symbol for symbol in self.spare() if symbol not in reserved)
+        for id_, tile in level.tileset.items():
+            usual = self.usual(tile)
+            # Should the notes be lost, a tile of one's own must not pass for a standard one that is walked differently.
+            standard = self.known.get(usual, Meaning(tile)).tile
+            fits = usual and usual not in symbols and standard and standard.walkable == tile.walkable
+            symbols[id_] = usual if usual and fits else next(spare)
+
+        stacks: dict[Point, list[Thing]] = defaultdict(list)
+        for thing, cell in things_of(level):
+            stacks[cell].append(thing)
+        plain = alphabet({}, self.markers, _floor(list(level.tileset.values())))
+        cells, covered = level.tiles.astype(np.uint16), []
+        ranks = {kind: 256 + rank for rank, kind in enumerate(self.markers)}
+        for (x, y), things in stacks.items():
+            tile = level.tileset[int(cells[y, x])]
+            looks = ("crate" if thing.solid else thing.kind for thing in things)
+            cells[y, x] = shown = min((ranks[kind] for kind in looks if kind in ranks), default=cells[y, x])
+            if plain.get(symbols[shown]) != (tile, tuple(things)):
+                covered.append([x, y, symbols[shown], tile.name, things])
+        notes = notes_on(level, {id_: [symbols[id_]] for id_ in level.tileset})
+        return cells, symbols, notes | {"rooms": level.rooms.tolist(), "cells": covered}
+
+    def drawing(self, layer: Layer, notes: Any, known: Mapping[Symbol, Meaning] | None = None) -> Drawing:
+        """A note on a cell holds for as long as the cell shows the same symbol, so the grid can be edited."""
+        if notes is None:
+            return Drawing([layer], known=known or self.known)
+        drawing = annotate(Drawing([]), notes)
+        meanings = {**(known or self.known), **alphabet({}, self.markers, _floor(drawing.tiles)), **drawing.known}
+        tiles = {tile.name: tile for tile in drawing.tiles}
+        cells, symbols = layer.cells.astype(np.intp), dict(layer.symbols)
+        numbers: dict[tuple[Symbol, Meaning], int] = {}
+        first = max(symbols) + 1
+        for x, y, shown, name, things in notes["cells"]:
+            if 0 <= y < len(cells) and 0 <= x < cells.shape[1] and symbols[cells[y, x]] == shown:
+                meaning = Meaning(tiles[name], tuple(as_thing(*thing) for thing in things))
+                cells[y, x] = number = numbers.setdefault((shown, meaning), first + len(numbers))
+                symbols[number] = shown, number
+                meanings[shown, number] = meaning
+        used = np.bincount(cells.ravel()).nonzero()[0].tolist()
+        drawing.layers, drawing.known = [Layer(layer.name, cells, {i: symbols[i] for i in used})], meanings
+        drawing.objects = [Placed(Thing("room"), (0, 0), integers(room, 4)) for room in typed(notes["rooms"], list)]
+        return drawing
+
+
+def needs_notes(level: Level, notes: Mapping[str, Any]) -> bool:
+    """Whether a bare grid would lose a tile, an entity, the start, the goal or a name other than a file's."""
+    tiles = list(level.tileset.values())
+    custom = any(tile != STANDARD.get(tile.name) for tile in tiles) or _floor(tiles).name != "floor"
+    return bool(custom or notes["cells"] or (level.name and PurePath(level.name).suffix.lower() not in SUFFIXES))

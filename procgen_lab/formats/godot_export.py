@@ -1,0 +1,121 @@
+"""Writing Godot 4 scenes. The tileset's texture is a gradient inside the scene, so there is no image to import."""
+
+import base64
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab.core.tiles import Point, Tile
+from procgen_lab.formats.atlas import Atlas, paint
+from procgen_lab.formats.disk import check_bytes
+from procgen_lab.formats.notes import LABEL, compact, notes_on, things_of
+from procgen_lab.formats.tscn import quote
+from procgen_lab.level import Level
+
+CELL = np.dtype([("x", "<i2"), ("y", "<i2"), ("tile", "<u8")])  # a tile: source, atlas x, atlas y, alternative
+_MAX_TEXTURE = 16_384
+
+
+def _section(heading: str, properties: Mapping[str, Any]) -> str:
+    return "".join([f"[{heading}]\n", *(f"{key} = {value}\n" for key, value in properties.items())])
+
+
+def _node(name: str, kind: str, parent: str, properties: Mapping[str, Any]) -> str:
+    return _section(f'node name="{name}" type="{kind}" parent="{parent}"', properties)
+
+
+def tile_map_data(cells: NDArray, pictures: NDArray[np.int64], origin: Point) -> str:
+    """The cells that are not -1, each a row of `pictures`, as a TileMapLayer stores them."""
+    ys, xs = (cells >= 0).nonzero()
+    records = np.empty(len(xs), CELL)
+    records["x"], records["y"] = xs + origin[0], ys + origin[1]
+    records["tile"] = (pictures << [0, 16, 32]).sum(axis=1)[cells[ys, xs]]
+    return f'PackedByteArray("{base64.b64encode(b"\0\0" + records.tobytes()).decode()}")'
+
+
+def write(
+    level: Level, path: Path, *, tile_size: int = 16, tileset: str | None = None, atlas: Atlas | None = None
+) -> dict[Path, bytes]:
+    for axis, first, count in zip("xy", level.origin, (level.width, level.height), strict=True):
+        if beyond := [at for at in (first, first + count - 1) if not -(2**15) <= at < 2**15]:
+            raise ValueError(f"a cell at {axis} = {beyond[0]:,} is past Godot's limit of -32,768 to 32,767")
+    check_bytes(level.tiles.size * CELL.itemsize * 4 // 3, "it would have")
+    painting = paint(level, tileset, atlas, example=(0, 1, 0), limit=0xFFFF)
+    parts = ["[gd_scene format=4]\n"]
+    if tileset is None:
+        parts += _tileset(list(level.tileset.values()), tile_size)
+    else:
+        parts.append(f'[ext_resource type="TileSet" path={quote(os.fspath(tileset))} id="tiles"]\n')
+    notes = notes_on(level, painting.by_tile)
+    seeds = {f"metadata/{key}": notes[key] for key in ("seed", "accepted_seed") if notes[key]}
+    parts.append(_section('node name="Level" type="Node2D"', {"texture_filter": 1} | seeds))
+    for name, cells in painting.layers.items():
+        data = {"tile_map_data": tile_map_data(cells, painting.pictures, level.origin)} if cells.max() >= 0 else {}
+        reference = 'SubResource("tiles")' if tileset is None else 'ExtResource("tiles")'
+        parts.append(_node(name, "TileMapLayer", ".", data | {"tile_set": reference}))
+    parts += _markers(level, tile_size)
+    # Last, so that a scene that was cut short is not taken for a whole one.
+    parts.append(_node("Notes", "Node", ".", {f"metadata/{LABEL}": quote(compact(notes | {"tile_size": tile_size}))}))
+    return {path: "\n".join(parts).encode()}
+
+
+def _tileset(tiles: Sequence[Tile], size: int) -> Iterator[str]:
+    """A row of plain tiles. Each has its name and walkability as custom data, and a solid one collides."""
+    if len(tiles) * size > _MAX_TEXTURE:
+        raise ValueError(f"tile_size={size} makes too wide a texture; use {_MAX_TEXTURE // len(tiles)} or less")
+    channels = [f"{byte / 255:.6f}" for tile in tiles for byte in bytes.fromhex(f"{tile.colour[1:]}ff")]
+    offsets = [f"{max(i * size - 0.5, 0) / max(len(tiles) * size - 1, 1):.7f}" for i in range(len(tiles))]
+    gradient = {
+        "interpolation_mode": 1,  # constant
+        "offsets": f"PackedFloat32Array({', '.join(offsets)})",
+        "colors": f"PackedColorArray({', '.join(channels)})",
+    }
+    yield _section('sub_resource type="Gradient" id="colours"', gradient)
+    texture = {"gradient": 'SubResource("colours")', "width": len(tiles) * size, "height": size}
+    yield _section('sub_resource type="GradientTexture2D" id="texture"', texture)
+
+    square = ", ".join(f"{sign * size / 2:g}" for sign in (-1, -1, 1, -1, 1, 1, -1, 1))
+    source = {"texture": 'SubResource("texture")', "texture_region_size": f"Vector2i({size}, {size})"}
+    for i, tile in enumerate(tiles):
+        source[f"{i}:0/0"] = "0"
+        if not tile.walkable:
+            source[f"{i}:0/0/physics_layer_0/polygon_0/points"] = f"PackedVector2Array({square})"
+        source[f"{i}:0/0/custom_data_0"] = quote(tile.name)
+        source[f"{i}:0/0/custom_data_1"] = "true" if tile.walkable else "false"
+    yield _section('sub_resource type="TileSetAtlasSource" id="atlas"', source)
+    yield _section(
+        'sub_resource type="TileSet" id="tiles"',
+        {"tile_size": f"Vector2i({size}, {size})", "physics_layer_0/collision_layer": 1}
+        | {"custom_data_layer_0/name": '"name"', "custom_data_layer_0/type": 4}
+        | {"custom_data_layer_1/name": '"walkable"', "custom_data_layer_1/type": 1}
+        | {"sources/0": 'SubResource("atlas")'},
+    )
+
+
+def _markers(level: Level, size: int) -> Iterator[str]:
+    """Start and Goal, then a marker for each entity under Entities and a rectangle for each room under Rooms."""
+    left, top = level.origin
+    yield _node("Entities", "Node2D", ".", {})
+    counts: Counter[str] = Counter()
+    for (kind, tier, solid), (x, y) in things_of(level):
+        properties: dict[str, Any] = {"position": f"Vector2({(left + x + 0.5) * size}, {(top + y + 0.5) * size})"}
+        properties["metadata/kind"] = quote(kind)
+        if kind in ("start", "goal"):
+            yield _node(kind.title(), "Marker2D", ".", properties)
+            continue
+        counts[name := re.sub("[^A-Za-z]", "", kind.title()) or "Entity"] += 1
+        properties |= {"metadata/tier": tier, "metadata/solid": "true" if solid else "false"}
+        yield _node(f"{name}{counts[name]}", "Marker2D", "Entities", properties)
+    yield _node("Rooms", "Node2D", ".", {})
+    for number, (x, y, width, height) in enumerate(level.rooms.tolist(), 1):
+        edges = {"left": left + x, "top": top + y, "right": left + x + width, "bottom": top + y + height}
+        properties = {f"offset_{side}": float(at * size) for side, at in edges.items()}
+        yield _node(
+            f"Room{number}", "ReferenceRect", "Rooms", properties | {"mouse_filter": 2, "metadata/kind": '"room"'}
+        )

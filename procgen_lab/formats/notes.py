@@ -1,0 +1,107 @@
+"""Notes: the JSON in which an export says what its symbols mean, so that it loads again without a legend."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from procgen_lab.core.drawing import Drawing, Meaning, Symbol, Thing
+from procgen_lab.core.names import text_of
+from procgen_lab.core.seeds import as_seed
+from procgen_lab.core.tiles import STANDARD, Point, Tile
+from procgen_lab.level import Level
+
+LABEL = "procgen_lab"
+VERSION = 1
+
+
+def parse(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"its JSON is cut short or damaged ({error})") from None
+
+
+def compact(tree: Any) -> str:
+    return json.dumps(tree, separators=(",", ":"))
+
+
+def typed[Value](value: Any, kind: type[Value]) -> Value:
+    """The value, which came from a file, if it is of this type."""
+    if type(value) is not kind or (type(value) is int and abs(value) >= 2**63):
+        raise TypeError(f"{value!r:.40} is no {kind.__name__}")
+    return value
+
+
+def integers(values: Iterable[Any], count: int) -> Any:
+    if len(values := tuple(typed(value, int) for value in values)) != count:
+        raise TypeError(f"{values!r:.40} should be {count} numbers")
+    return values
+
+
+def as_thing(kind: Any, tier: Any = 0, solid: Any = False) -> Thing:
+    return Thing(typed(kind, str), typed(tier, int), typed(solid, bool))
+
+
+def as_tile(entry: Mapping[str, Any]) -> Tile:
+    name, character, colour = (typed(entry[field], str) for field in ("name", "character", "colour"))
+    return Tile(name, character, colour, typed(entry["walkable"], bool))
+
+
+def entities_of(level: Level) -> list[tuple[Thing, Point]]:
+    rows = level.block.canvas(0).entities.tolist()
+    return [(Thing(text_of(kind), tier, bool(solid)), (x, y)) for kind, x, y, tier, solid in rows]
+
+
+def things_of(level: Level) -> list[tuple[Thing, Point]]:
+    """The start, the goal and the entities, for a format that tells them apart by kind alone."""
+    entities = entities_of(level)
+    if clashes := {thing.kind for thing, _ in entities} & {"start", "goal", "room"}:
+        raise ValueError(
+            f"an entity of kind {min(clashes)!r} would be read as the level's own; rename it, or use .json"
+        )
+    return [(Thing(kind), at) for kind, at in (("start", level.start), ("goal", level.goal)) if at] + entities
+
+
+def notes_on(level: Level, symbols: Mapping[int, Sequence[Symbol]]) -> dict[str, Any]:
+    """What every export says of a level, given the symbols that stand for each tile id."""
+    return {
+        "version": VERSION,
+        "name": level.name,
+        "seed": None if level.seed is None else str(level.seed),  # many readers of JSON round large numbers
+        "accepted_seed": None if level.seed is None else str(level.accepted_seed),
+        "attempts": level.attempts,
+        "origin": [int(value) for value in level.origin],
+        "size": [level.width, level.height],
+        "places_rooms": level.block.places_rooms,
+        "tileset": [
+            asdict(tile) | {"walkable": bool(tile.walkable), "symbols": symbols.get(id_, [])}
+            for id_, tile in level.tileset.items()
+        ],
+    }
+
+
+def check_version(notes: Mapping[str, Any]) -> None:
+    if typed(notes["version"], int) > VERSION:
+        raise ValueError(f"it has format version {notes['version']}, and only {VERSION} is known; upgrade procgen_lab")
+
+
+def seed_in(notes: Mapping[str, Any], key: str = "seed") -> int | None:
+    return None if notes[key] is None else as_seed(int(typed(notes[key], str)))
+
+
+def annotate(drawing: Drawing, notes: Mapping[str, Any]) -> Drawing:
+    """Tell a drawing what the notes that came with it say."""
+    check_version(notes)
+    drawing.tiles = [as_tile(entry) for entry in notes["tileset"]]
+    drawing.known = {None: Meaning(STANDARD["void"])} | {
+        tuple(symbol) if isinstance(symbol, list) else symbol: Meaning(tile)
+        for tile, entry in zip(drawing.tiles, notes["tileset"], strict=True)
+        for symbol in entry["symbols"]
+    }
+    drawing.declared, drawing.places_rooms = True, typed(notes["places_rooms"], bool)
+    drawing.shift = integers(notes["origin"], 2)
+    drawing.seed, drawing.accepted_seed = seed_in(notes), seed_in(notes, "accepted_seed")
+    drawing.attempts = typed(notes["attempts"], int)
+    drawing.name = None if notes["name"] is None else typed(notes["name"], str)
+    return drawing

@@ -1,0 +1,90 @@
+"""Packs: the levels that a study has picked, or only their seeds, checked once more on their way to a game."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from procgen_lab.checks import PLAYABLE
+from procgen_lab.core.paths import FOUR_WAY
+from procgen_lab.formats.disk import SUFFIXES, beside, blamed_on, write_files
+from procgen_lab.formats.files import PathLike, save
+from procgen_lab.formats.notes import VERSION
+from procgen_lab.level import CheckLike, Level, as_checks
+
+
+def save_pack(
+    levels: Iterable[Level],
+    path: PathLike,
+    *,
+    seeds_only: bool = False,
+    suffix: str | None = None,
+    checks: Iterable[CheckLike] | None = None,
+    **options: Any,
+) -> None:
+    """Write levels, such as `study.levels("passed")`, as one .json file. `lab.load_all` reads it.
+
+    With `seeds_only` the file lists the recipe and its seeds; for a recipe with `retry`, those that were accepted.
+    With a `suffix` such as ".tscn", `path` is a new folder with a file for each level, and `options` are `save`'s.
+
+    Nothing is written if a level fails one of the `checks`: the study's own, or else `checks.PLAYABLE`.
+    """
+    from procgen_lab.formats import native
+
+    if isinstance(levels, Level) or not isinstance(levels, Iterable):
+        raise TypeError(f"save_pack takes levels, such as study.levels('passed'), not a {type(levels).__name__}")
+    path = Path(path)
+    passed = _validated(levels, getattr(levels, "checks", PLAYABLE) if checks is None else checks)
+    with blamed_on(path):
+        if suffix and not seeds_only:
+            return _save_folder(passed, path, "." + suffix.lstrip("."), options)
+        if path.suffix.lower() != ".json" or suffix or options:
+            raise ValueError("a pack is one .json file, without options; or a folder of levels, given suffix='.tscn'")
+        if seeds_only:
+            tree = {"format": native.SEEDS, "version": VERSION} | _seeds(passed)
+        else:
+            tree = {"format": native.PACK, "version": VERSION, "levels": list(map(native.as_tree, passed))}
+        return write_files({path: native.laid_out(tree)})
+
+
+def _validated(levels: Iterable[Level], checks: Iterable[CheckLike]) -> Iterator[Level]:
+    adapted, movement, number = as_checks(checks), getattr(levels, "movement", FOUR_WAY), 0
+    for number, level in enumerate(levels, 1):
+        if problems := level.validate(adapted, movement):
+            raise ValueError(
+                f"level {number}, {level!r}, fails {problems[0].check}: {problems[0].reason}."
+                " Pick levels with study.levels('passed'), or give other checks="
+            )
+        yield level
+    if not number:
+        raise ValueError("there are no levels to pack; loosen the query")
+
+
+def _seeds(levels: Iterable[Level]) -> dict[str, Any]:
+    recipe, seeds = None, []
+    for level in levels:
+        if level.seed is None:
+            raise ValueError(f"{level!r} has no seed; pack the levels themselves")
+        if seeds and level.recipe != recipe:
+            raise ValueError(f"the seeds are for both {recipe!r} and {level.recipe!r}; pack one recipe's at a time")
+        recipe = level.recipe
+        seeds.append(str(level.accepted_seed))
+    return {"recipe": recipe and repr(recipe), "seeds": seeds}
+
+
+def _save_folder(levels: Iterable[Level], folder: Path, suffix: str, options: dict[str, Any]) -> None:
+    """The folder appears whole or not at all, and no level of an older pack is left in it."""
+    if suffix.lower() not in SUFFIXES:
+        raise ValueError(f"suffix={suffix!r} names no known format; use one of {' '.join(SUFFIXES)}")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ValueError("something is there already; remove it, or name a new folder")
+    draft = beside(folder := folder.resolve())
+    try:
+        for number, level in enumerate(levels, 1):
+            seed = "" if level.seed is None else f"_seed_{level.accepted_seed}"
+            save(level, draft / f"{number:04}{seed}{suffix}", **options)
+        if folder.exists():
+            folder.rmdir()
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

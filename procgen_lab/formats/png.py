@@ -1,0 +1,63 @@
+"""PNG images, a pixel or a square of pixels for each cell."""
+
+import io
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from PIL.PngImagePlugin import PngImageFile, PngInfo
+
+from procgen_lab.core.drawing import Drawing, Layer
+from procgen_lab.core.parameters import check_size
+from procgen_lab.formats.disk import Request, read_bytes
+from procgen_lab.formats.flat import Flat
+from procgen_lab.formats.notes import LABEL, compact, parse, typed
+from procgen_lab.level import Level
+
+_IMAGE = Flat(
+    lambda tile: tile.colour.lower(),
+    lambda: (f"#{number * 0x9E3779 % 2**24:06x}" for number in itertools.count(1)),
+    {"start": "#009e73", "goal": "#cc3377", "crate": "#a9661f", "key": "#f0e442", "door": "#7755cc"}
+    | {"enemy": "#d55e00", "chest": "#e6b400"},
+)
+
+
+def read(request: Request) -> Iterator[Drawing]:
+    data = read_bytes(request.path)
+    try:
+        image = PngImageFile(io.BytesIO(data))
+        check_size(*image.size)
+        image.verify()  # the checksums, which decoding skips
+        image = PngImageFile(io.BytesIO(data))
+        eight_bit = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if image.mode == "I;16" else image
+        pixels = np.asarray(eight_bit.convert("RGBA")).view(">u4")[..., 0]
+    except (OSError, SyntaxError, EOFError) as error:
+        raise ValueError(f"it is no PNG image, or is cut short or damaged ({error})") from None
+    notes = parse(image.text[LABEL]) if LABEL in image.text else None
+    across, down = request.tile_size or (typed(notes["tile_size"], int) if notes else 1,) * 2
+    if min(across, down) < 1 or image.width % across or image.height % down:
+        raise ValueError(f"its {image.width}x{image.height} pixels do not divide into tiles of {across}x{down}")
+    pixels = pixels[down // 2 :: down, across // 2 :: across]
+    numbers = np.where(pixels & 255, pixels | 255, 0)
+    yield _IMAGE.drawing(Layer.of("image", numbers, lambda rgba: f"#{rgba >> 8:06x}" if rgba else None), notes)
+
+
+def encode(cells: NDArray, colours: Sequence[str], tile_size: int, text: str | None = None) -> bytes:
+    """An image of cells that are indices into some colours."""
+    height, width = cells.shape
+    check_size(width * tile_size, height * tile_size)
+    palette = np.frombuffer(bytes.fromhex("".join(colour[1:] or "000000" for colour in colours)), np.uint8)
+    image = Image.fromarray(palette.reshape(-1, 3).take(cells, axis=0))
+    info, file = PngInfo(), io.BytesIO()
+    if text:
+        info.add_text(LABEL, text)
+    image.resize((width * tile_size, height * tile_size), Image.Resampling.NEAREST).save(file, "PNG", pnginfo=info)
+    return file.getvalue()
+
+
+def write(level: Level, path: Path, *, tile_size: int = 1) -> dict[Path, bytes]:
+    cells, colours, notes = _IMAGE.flatten(level)
+    return {path: encode(cells, colours, tile_size, compact(notes | {"tile_size": tile_size}))}

@@ -1,0 +1,72 @@
+"""CSV grids. Our own hold the names of tiles, which need no legend and which no spreadsheet takes for a formula."""
+
+import csv
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from procgen_lab.core.drawing import Drawing, Layer, Symbol
+from procgen_lab.core.parameters import check_size
+from procgen_lab.core.text import MARKERS, characters
+from procgen_lab.formats.disk import Request, read_text
+from procgen_lab.formats.flat import Flat, needs_notes, split_notes
+from procgen_lab.formats.notes import LABEL, compact
+from procgen_lab.level import Level
+
+_WORD = re.compile("(?!true$|false$|inf$|nan$)[a-z][a-z_]*", re.IGNORECASE)  # stays text in a spreadsheet
+_WHOLE_NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d*)?([eE]\+?0\d)?")
+_TABLE = Flat(
+    lambda tile: tile.name if _WORD.fullmatch(tile.name) else None,
+    lambda: (f"tile_{number}" for number in itertools.count(1)),
+    {kind: kind for kind in MARKERS},
+)
+_KNOWN = characters() | _TABLE.known
+
+
+def _symbol(field: str) -> Symbol:
+    field = field.strip()
+    return int(float(field)) if _WHOLE_NUMBER.fullmatch(field) and float(field).is_integer() else field or None
+
+
+def read(request: Request) -> Iterator[Drawing]:
+    text, notes = split_notes(read_text(request.path))
+    lines = text.splitlines()
+    first = next((line for line in lines if line.strip()), "")
+    delimiter = max(",;\t", key=re.sub('"[^"]*"', "", first).count)
+    numbers: dict[str, int] = defaultdict(lambda: len(numbers))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        rows = [
+            (reader.line_num, np.fromiter(map(numbers.__getitem__, row), np.uint32))
+            for row in reader
+            if len(row) > 1 or "".join(row).strip()
+        ]
+    except csv.Error as error:
+        raise ValueError(f"line {reader.line_num} is not CSV ({error})") from None
+    symbols = list(map(_symbol, numbers))
+    filled = np.array([symbol is not None or None in request.legend.symbols for symbol in symbols], np.bool_)
+
+    # Spreadsheets leave empty rows and columns around a table. They are part of it only if the legend has None.
+    used = {i: columns for i, (_, row) in enumerate(rows) if len(columns := filled[row].nonzero()[0])}
+    if not used:
+        raise ValueError("it holds no tiles")
+    rows = rows[min(used) : max(used) + 1]
+    left, right = min(columns[0] for columns in used.values()), max(columns[-1] for columns in used.values()) + 1
+    check_size(right - left, len(rows))
+    for line, row in rows:
+        if len(row) < right:
+            raise ValueError(f"line {line} has {len(row)} of {right} cells; the file must be a grid and nothing else")
+    layer = Layer.of("table", np.array([row[left:right] for _, row in rows]), symbols.__getitem__)
+    yield _TABLE.drawing(layer, notes, _KNOWN)
+
+
+def write(level: Level, path: Path, *, notes: bool | None = None) -> dict[Path, bytes]:
+    cells, symbols, noted = _TABLE.flatten(level)
+    lines = list(map(",".join, np.array(symbols, object)[cells].tolist()))
+    if needs_notes(level, noted) if notes is None else notes:
+        lines.append(f'"{LABEL}: {compact(noted).replace('"', '""')}"')
+    return {path: "\n".join([*lines, ""]).encode()}

@@ -1,0 +1,167 @@
+"""Reading Tiled's maps: every encoding, infinite maps, groups, and objects as entities."""
+
+import base64
+import binascii
+import cmath
+import functools
+import math
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from compression import zstd
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab.core.drawing import Drawing, Layer, Placed, enclosing
+from procgen_lab.core.tiles import Point
+from procgen_lab.formats.disk import Request, read_text
+from procgen_lab.formats.notes import LABEL, annotate, as_thing, parse
+from procgen_lab.formats.tiled_export import MAX_GID, write
+from procgen_lab.formats.tmx import Tree, from_xml
+
+__all__ = ["drawing", "read", "write"]
+
+_DECOMPRESSORS: dict[str, Callable[[], Any]] = {
+    "zlib": zlib.decompressobj,
+    "gzip": lambda: zlib.decompressobj(wbits=31),
+    "zstd": zstd.ZstdDecompressor,
+}
+
+
+def _parsed(path: Path) -> Tree:
+    text = read_text(path)
+    return from_xml(text) if path.suffix.lower() in (".tmx", ".tsx", ".tx", ".xml") else parse(text)
+
+
+def read(request: Request) -> Iterator[Drawing]:
+    yield drawing(_parsed(request.path), request)
+
+
+def drawing(tree: Tree, request: Request) -> Drawing:
+    # Isometric and oblique maps are square grids seen at an angle.
+    if (orientation := tree["orientation"]) not in ("orthogonal", "isometric", "oblique"):
+        raise ValueError(f"it is a {orientation} map; square grids only")
+    size = int(tree["tileheight" if orientation == "isometric" else "tilewidth"]), int(tree["tileheight"])
+    found = list(_flattened(tree, "", 0j, orientation == "orthogonal"))
+    grids = [entry for entry in found if entry[1]["type"] == "tilelayer"]
+    infinite = tree.get("infinite") in (True, "1")
+    layers = []
+    for i, name in request.choose([path for path, *_ in grids]).items():
+        _, layer, offset = grids[i]
+        layers += _layer(name, layer, infinite, (round(offset.real / size[0]), round(offset.imag / size[1])), request)
+    if not layers and not infinite:
+        raise ValueError("it has no tile layer")
+
+    @functools.cache
+    def referred(source: str) -> Tree:
+        """A tileset or a template, which only objects need."""
+        return _parsed(file) if (file := request.path.parent / source).is_file() else {}
+
+    objects = [
+        _object(entry, tree, referred, offset, size) for _, layer, offset in found for entry in layer.get("objects", ())
+    ]
+    result = Drawing(layers, objects)
+    notes = _properties(tree).get(LABEL)
+    return annotate(result, parse(notes)) if notes else result
+
+
+def _flattened(group: Tree, prefix: str, offset: complex, shifts: bool) -> Iterator[tuple[str, Tree, complex]]:
+    """Each layer with its path and its offset in pixels, from the bottom up."""
+    for layer in group.get("layers", ()):
+        path = prefix + layer.get("name", "")
+        at = offset + shifts * complex(float(layer.get("offsetx", 0)), float(layer.get("offsety", 0)))
+        yield path, layer, at
+        yield from _flattened(layer, f"{path}/", at, shifts)
+
+
+def _layer(name: str, layer: Tree, infinite: bool, shift: Point, request: Request) -> list[Layer]:
+    """An infinite layer is cut down to its tiles, and left out if it has none."""
+    chunks = layer.get("chunks", []) if infinite else [layer | {"x": 0, "y": 0}]
+    rects = [(int(chunk["x"]), int(chunk["y"]), int(chunk["width"]), int(chunk["height"])) for chunk in chunks]
+    if not rects:
+        return []
+    for *_, width, height in rects:
+        request.unpack(width, height)
+    left, top, width, height = enclosing(rects)
+    if len(rects) > 1:
+        request.unpack(width, height)
+    gids = np.zeros((height, width), np.uint32)
+    for chunk, (x, y, width, height) in zip(chunks, rects, strict=True):
+        cells = _cells(name, chunk["data"], layer, width * height).reshape(height, width)
+        gids[y - top : y - top + height, x - left : x - left + width] = cells & MAX_GID
+    if infinite:
+        ys, xs = gids.any(axis=1).nonzero()[0].tolist(), gids.any(axis=0).nonzero()[0].tolist()
+        if not ys:
+            return []
+        gids, left, top = gids[ys[0] : ys[-1] + 1, xs[0] : xs[-1] + 1], left + xs[0], top + ys[0]
+    return [Layer.of(name, gids, lambda gid: gid or None, (left + shift[0], top + shift[1]))]
+
+
+def _cells(name: str, data: str | list[int], layer: Tree, count: int) -> NDArray:
+    try:
+        if layer.get("encoding") == "base64":
+            cells = np.frombuffer(_unpacked(base64.b64decode(str(data)), layer.get("compression"), 4 * count), "<u4")
+        else:
+            cells = np.fromstring(data, np.int64, sep=",") if isinstance(data, str) else np.array(data)
+    except (ValueError, binascii.Error, zlib.error, zstd.ZstdError) as error:
+        raise ValueError(f"the cells of layer {name!r} are damaged: {error}") from None
+    if cells.shape != (count,):
+        raise ValueError(f"layer {name!r} should have {count:,} cells, and has {cells.size:,}")
+    if cells.dtype.kind not in "iu" or cells.min() < 0 or cells.max() >= 2**32:
+        raise ValueError(f"the cells of layer {name!r} are not all tile ids")
+    return cells
+
+
+def _unpacked(data: bytes, compression: str | None, size: int) -> bytes:
+    if not compression:
+        return data
+    if compression not in _DECOMPRESSORS:
+        raise ValueError(f"{compression!r} is no known compression")
+    decompressor = _DECOMPRESSORS[compression]()
+    data = decompressor.decompress(data, size + 1)
+    if len(data) > size or not decompressor.eof:
+        raise ValueError("they unpack to more than the layer holds" if len(data) > size else "they are cut short")
+    return data
+
+
+def _properties(owner: Mapping[str, Any]) -> dict[str, Any]:
+    listed = owner.get("properties", ())
+    return dict(listed) if isinstance(listed, Mapping) else {entry["name"]: entry["value"] for entry in listed}
+
+
+def _object(entry: Tree, tree: Tree, referred: Callable[[str], Tree], offset: complex, size: Point) -> Placed:
+    """An object is in the cell of its centre. Its kind is its class, else its tile's class, else its name."""
+    template: Tree = {}
+    if "template" in entry:
+        file = referred(entry["template"])
+        template = {"name": Path(entry["template"]).stem} | (file.get("object") or file.get("objects", [{}])[0])
+    gid, tile = int(entry.get("gid", 0)) & MAX_GID, {}
+    alignment = "bottom" if tree["orientation"] == "isometric" else "bottomleft"
+    if earlier := [tileset for tileset in tree.get("tilesets", ()) if int(tileset["firstgid"]) <= gid]:
+        tileset = earlier[-1] | (referred(earlier[-1]["source"]) if "source" in earlier[-1] else {})
+        tile = next((t for t in tileset.get("tiles", ()) if int(t["id"]) + int(tileset["firstgid"]) == gid), {})
+        alignment = tileset.get("objectalignment", "unspecified").replace("unspecified", alignment)
+    names = [source.get(key) for source in (entry, template, tile) for key in ("class", "type")]
+    kind = next(filter(None, [*names, entry.get("name"), template.get("name")]), f"tile {gid}" if gid else "object")
+    properties = _properties(tile) | _properties(template) | _properties(entry)
+    thing = as_thing(kind, int(properties.get("tier", 0)), properties.get("solid") in (True, "true"))
+
+    entry = template | entry
+    pictured = "gid" in entry
+    width, height = (
+        float(entry.get(key, pictured * side)) for key, side in zip(("width", "height"), size, strict=True)
+    )
+    across = 0.5 * (("left" in alignment) - ("right" in alignment)) if pictured else 0.5
+    down = 0.5 * (("top" in alignment) - ("bottom" in alignment)) if pictured else 0.5
+    to_centre = 0j if pictured and tree["orientation"] == "isometric" else complex(across * width, down * height)
+    angle = math.radians(float(entry.get("rotation", 0)))
+    centre = complex(float(entry.get("x", 0)), float(entry.get("y", 0))) + offset + to_centre * cmath.rect(1, angle)
+    x, y = centre.real / size[0], centre.imag / size[1]
+    if pictured and tree["orientation"] == "isometric":  # it stands on the near corner of its cell
+        x, y = x - 0.5, y - 0.5
+    half = complex(width / size[0], height / size[1]) / 2 * cmath.rect(1, angle)
+    left, top = round(x - abs(half.real)), round(y - abs(half.imag))
+    area = left, top, round(x + abs(half.real)) - left, round(y + abs(half.imag)) - top
+    return Placed(thing, (math.floor(x), math.floor(y)), area if min(area[2:]) > 0 else None)

@@ -1,0 +1,194 @@
+"""A level goes out through each format and comes back."""
+
+import json
+
+import numpy as np
+import pytest
+
+import procgen_lab as lab
+from procgen_lab import generators as g
+from procgen_lab import passes as p
+from procgen_lab.core.block import Block
+from procgen_lab.core.tiles import STANDARD
+from procgen_lab.formats import FileError
+from tests.support import DATA, drawn
+
+SUFFIXES = [".tscn", ".tmx", ".tmj", ".json", ".txt", ".csv", ".png"]
+every_format = pytest.mark.parametrize("suffix", SUFFIXES)
+AWKWARD = '=a "b" <c> & \\d\n[node name="e"]\r\n; é🙂, \t'
+
+
+def back(level, folder, suffix, **options):
+    lab.save(level, folder / f"level{suffix}", **options)
+    return lab.load(folder / f"level{suffix}")
+
+
+def built(rows, name=None, **parts):
+    level = drawn(rows)
+    return lab.Level(Block.single(level.tiles, level.tileset, **parts), name=name)
+
+
+def contents(level):
+    names = {id_: tile.name for id_, tile in level.tileset.items()}
+    tiles = [[names[id_] for id_ in row] for row in level.tiles.tolist()]
+    return tiles, level.walkable.tolist(), level.start, level.goal, sorted(level.entities.itertuples(index=False))
+
+
+@every_format
+@pytest.mark.parametrize(
+    "level",
+    [
+        drawn("S.#C/k.DE"),
+        drawn("_____/_S.E_/_____"),
+        drawn("###/###"),
+        drawn("."),
+        drawn("S/./E"),
+        drawn("S,':^T+H~E"),
+        drawn("',,T/''~^"),
+        built("..#", start=(1, 0), goal=(1, 0)),
+        built("..#", start=(2, 0), goal=(0, 0)),
+        built("...", start=(0, 0), entities=[("crate", 0, 0)]),
+        built(
+            "..#.", start=(0, 0), goal=(1, 0), entities=[("enemy", 1, 0, 3), ("key", 2, 0), ("statue", 3, 0, 0, True)]
+        ),
+        built("....", entities=[("Door", 0, 0), ("key", 3, 0), ("key", 3, 0), ("chest", 1, 0, 2, True)]),
+    ],
+    ids=lambda level: level.to_text().replace("\n", "/"),
+)
+def test_tiles_entities_start_and_goal_are_kept(level, suffix, tmp_path):
+    assert contents(back(level, tmp_path, suffix)) == contents(level)
+
+
+@every_format
+def test_random_levels_with_tiles_that_look_alike(suffix, tmp_path):
+    alike = [
+        lab.Tile("false wall", "#", STANDARD["wall"].colour, walkable=True),
+        lab.Tile("start", ".", "#009e73", walkable=False),
+        lab.Tile("water", "~", STANDARD["water"].colour, walkable=True),
+        lab.Tile("7", "é", "#ABCDEF", walkable=True),
+    ]
+    rng = np.random.default_rng(1)
+    for _ in range(25):
+        pool = [*alike, "wall", "floor", "grass", "void"]
+        tileset = lab.Tileset(pool[i] for i in rng.permutation(len(pool))[: rng.integers(1, 7)])
+        height, width = rng.integers(1, 6, 2)
+        start, goal, *cells = rng.integers(0, (width, height), (6, 2)).tolist()
+        entities = [(str(rng.choice(["crate", "key", "door", "bat"])), x, y, int(rng.integers(2))) for x, y in cells]
+        tiles = rng.choice(list(tileset), (height, width))
+        level = lab.Level(Block.single(tiles, tileset, entities=entities, start=start, goal=goal))
+        assert contents(back(level, tmp_path, suffix)) == contents(level)
+
+
+@every_format
+def test_awkward_names_survive(suffix, tmp_path):
+    tileset = lab.Tileset(["floor", lab.Tile(AWKWARD, '"', "#ff5500", walkable=False)])
+    block = Block.single(np.array([[2, 32, 2, 2]]), tileset, entities=[(AWKWARD, 2, 0)])
+    loaded = back(level := lab.Level(block, name=AWKWARD), tmp_path, suffix)
+    assert (contents(loaded), loaded.name, loaded.tileset) == (contents(level), AWKWARD, tileset)
+    assert back(built("..", name=AWKWARD), tmp_path, suffix).name == AWKWARD
+
+
+@every_format
+def test_seed_rooms_and_origin_are_kept(suffix, tmp_path):
+    level = (g.rooms() | p.crates())(9007199254740993)
+    level = lab.Level(level.block.take(slice(None)), level.seed)
+    level.block.origin = (-40, 7)
+    loaded = back(level, tmp_path, suffix, **({"notes": True} if suffix in (".txt", ".csv") else {}))
+    assert (loaded.seed, loaded.origin, loaded.rooms.tolist()) == (level.seed, (-40, 7), level.rooms.tolist())
+    assert (contents(loaded), loaded.metrics) == (contents(level), level.metrics)
+
+
+def test_text_and_csv_are_bare_grids_where_that_is_enough(tmp_path):
+    level = (g.rooms() | p.crates())(2)
+    lab.save(level, tmp_path / "a.txt")
+    lab.save(drawn("S.#/C.E"), tmp_path / "a.csv")
+    assert (tmp_path / "a.txt").read_text() == level.to_text() + "\n"
+    assert (tmp_path / "a.csv").read_text() == "start,floor,wall\ncrate,floor,goal\n"
+
+
+def test_a_grid_with_notes_can_be_edited(tmp_path):
+    lab.save(built("'''.", start=(0, 0), goal=(3, 0), entities=[("bat", 2, 0)]), path := tmp_path / "a.txt")
+    path.write_text(path.read_text().replace("S''E", "#S'E"))
+    level = lab.load(path)
+    assert (level.to_text(), list(level.entities["kind"])) == ("#S'E", ["bat"])
+
+
+def test_json_keeps_the_recipe_and_the_retries(tmp_path):
+    recipe = (g.rooms() | p.crates(placement="anywhere", per_room=6)).retry()
+    level = next(level for level in map(recipe, range(50)) if level.accepted_seed != level.seed)
+    loaded = back(level, tmp_path, ".json")
+    assert (loaded, loaded.recipe, loaded.seed, loaded.accepted_seed) == (
+        level,
+        recipe,
+        level.seed,
+        level.accepted_seed,
+    )
+    assert loaded.stages == level.stages
+
+
+def test_edited_json_no_longer_claims_its_recipe(tmp_path):
+    lab.save(level := g.rooms()(2), path := tmp_path / "a.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"start": level.goal}))
+    assert (lab.load(path).recipe, lab.load(path).start) == (None, level.goal)
+
+
+def test_json_opens_without_a_users_own_step(tmp_path):
+    @lab.generator
+    def field(rng):
+        return rng.random((4, 4)) < 0.8
+
+    loaded = back(level := field()(3), tmp_path, ".json")
+    assert (loaded, loaded.seed, loaded.recipe) == (level, 3, None)
+
+
+def test_version_1_of_the_json_format_opens():
+    level = lab.load(DATA / "level_version_1.json")
+    assert level.to_text() == "#####\n#SC%#\n#k.E#\n#####"
+    assert (level.seed, level.origin, level.rooms.tolist()) == (9007199254740993, (-3, 2), [[1, 1, 3, 2]])
+    assert level.entities.to_numpy().tolist() == [["crate", 2, 1, 0], ["key", 1, 2, 0], ["bat", 2, 2, 3]]
+
+
+def test_a_later_version_is_refused(tmp_path):
+    tree = json.loads((DATA / "level_version_1.json").read_text())
+    (tmp_path / "a.json").write_text(json.dumps(tree | {"version": 2}))
+    with pytest.raises(FileError, match=r"version 2.*upgrade"):
+        lab.load(tmp_path / "a.json")
+
+
+def test_an_enlarged_image(tmp_path):
+    assert contents(back(level := drawn("S.#/..E"), tmp_path, ".png", tile_size=8)) == contents(level)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "level", "cause"),
+    [
+        (".tscn", built("..", origin=(32_767, 0)), "x = 32,768"),
+        (".tmx", built("..", entities=[("\a", 0, 0)]), "XML cannot hold"),
+        (".tmj", built("..", entities=[("start", 0, 0)]), "kind 'start'"),
+        (".map", built(".."), "only read"),
+        (".gif", built(".."), "no known format"),
+    ],
+)
+def test_what_a_format_cannot_hold_is_refused(suffix, level, cause, tmp_path):
+    (path := tmp_path / f"a{suffix}").write_text("old")
+    with pytest.raises(FileError, match=cause):
+        lab.save(level, path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@every_format
+def test_a_full_disk_leaves_the_old_file_whole(suffix, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError("no space left")
+
+    lab.save(drawn("S.E"), path := tmp_path / f"a{suffix}")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match="no space"):
+        lab.save(drawn("S~,E"), path)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_an_option_of_another_format_is_named(tmp_path):
+    with pytest.raises(TypeError, match="no option tilesize; did you mean tile_size"):
+        lab.save(drawn("S.E"), tmp_path / "a.tmx", tilesize=8)
