@@ -28,7 +28,7 @@ from procgen_lab.core.names import text_of
 from procgen_lab.core.parameters import Declared
 from procgen_lab.core.tiles import Tileset
 from procgen_lab.level import Level
-from procgen_lab.recipe import Recipe
+from procgen_lab.recipe import Given, Recipe
 from procgen_lab.retry import Retry, retry
 from procgen_lab.steps import Step
 
@@ -162,8 +162,10 @@ def _build(tree: Tree) -> Any:
             if not np.isin(level.tiles, list(level.tileset)).all():
                 raise Unresolved("a level has tiles that are not in its tileset")
             return level
-        case {"recipe": [_, *_] as steps}:
-            return Recipe(_build(steps))
+        case {"recipe": [_, *_] as trees}:
+            steps = _build(trees)
+            if all(isinstance(step, Step | Given) for step in steps):
+                return Recipe(steps)
         case {"step": str(name), "parameters": dict(values)}:
             return _declared(name)(**each(values)).steps[0]
         case {"retry": dict(values)}:

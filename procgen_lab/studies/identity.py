@@ -1,6 +1,7 @@
 """Telling whether a user's code is still the same: a digest of their functions and all that these refer to."""
 
 import contextlib
+import copyreg
 import dis
 import functools
 import hashlib
@@ -83,11 +84,11 @@ class _Digests:
                 return [value.func]
         if callable(wrapped := getattr(value, "__wrapped__", None)):
             return [kind, wrapped]  # by Numba, a cache, staticmethod or the like
-        try:
-            recipe = value.__reduce_ex__(4)  # what pickle would keep, though nothing is pickled
+        try:  # what pickle would keep, though nothing is pickled
+            kept = copyreg.dispatch_table[kind](value) if kind in copyreg.dispatch_table else value.__reduce_ex__(4)
         except Exception:
             return [kind]
-        return [recipe] if isinstance(recipe, str) else [list(p) if isinstance(p, Iterator) else p for p in recipe]
+        return [kept] if isinstance(kept, str) else [list(p) if isinstance(p, Iterator) else p for p in kept]
 
 
 def _is_filled(cell: CellType) -> bool:

@@ -110,13 +110,13 @@ class Plan:
             any(source.retries for source in lineup.sources.values()),
             lineup.settings,
         )
-        _refuse_clashes(layout)
+        _refuse_clashes(layout, lineup)
         sources = lineup.sources.items()
         each = {name: source.seeds if isinstance(source, Collection) else wanted for name, source in sources}
         return cls(lineup, each, questions, layout)
 
 
-def _refuse_clashes(layout: Layout) -> None:
+def _refuse_clashes(layout: Layout, lineup: Lineup) -> None:
     kinds = {
         "a column of every table": ROW_COLUMNS,
         "a column that retry adds": RETRY_COLUMNS * layout.retries,
@@ -128,7 +128,9 @@ def _refuse_clashes(layout: Layout) -> None:
     for kind, names in kinds.items():
         for name in names:
             if name in taken:
-                varied = kind == "a varied parameter"
-                way_out = f"name its step too, as in vary(step__{name}=...)" if varied else "rename yours with def"
+                way_out = "give your function another name"
+                if kind == "a varied parameter":
+                    recipe: Any = next(r for key, r in lineup.sources.items() if name in lineup.settings.get(key, ()))
+                    way_out = f"write vary({recipe.steps[recipe.locate(name)[0]].name}__{name}=...)"
                 raise ValueError(f"{kind} is named {name}, and so is {taken[name]}; {way_out}")
             taken[name] = kind

@@ -3,9 +3,10 @@
 import contextlib
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from procgen_lab.core.seeds import Seeds
@@ -97,15 +98,6 @@ class Job:
             self.fickle_seed = result.fickle_seed
 
 
-@contextlib.contextmanager
-def _cancelling(futures: Iterable[Future]) -> Iterator[None]:
-    try:
-        yield
-    finally:
-        for future in list(futures):
-            future.cancel()  # singly: not every executor has `cancel_futures`
-
-
 def work(
     jobs: list[Job], crew: Crew, keep: Callable[[str, Rows], None], tick: Callable[[], None] = lambda: None
 ) -> None:
@@ -116,24 +108,24 @@ def work(
     """
     turns = deque(job for job in jobs if job.left)
     running: dict[Future[Result], tuple[Job, Task]] = {}
+    finished: SimpleQueue[Future[Result]] = SimpleQueue()  # unlike `wait`, it holds no lock when Ctrl-C comes
     results: dict[Future[Result], Result] = {}
     order: deque[tuple[str, Future[Result]]] = deque()
     left, cost = sum(job.left for job in jobs), 0.0
-    with _cancelling(running):
+    try:
         while turns or order:
             room = len(running) < 3 * crew.width and len(order) < 64 * crew.width
-            if turns and room and (turns[0].done or turns[0].taken < crew.width):
+            if turns and room and finished.empty() and (turns[0].done or turns[0].taken < crew.width):
                 job = turns.popleft()
                 task = job.take(crew.task_seconds, left // crew.width + 64)
                 future = crew.submit(task, left * cost)
                 running[future] = job, task
                 order.append((job.recipe, future))
+                future.add_done_callback(finished.put)
                 left -= len(task.seeds)
                 if job.left:
                     turns.append(job)
-            else:
-                wait(running, SHORT_TASK, FIRST_COMPLETED)
-            for future in [future for future in running if future.done()]:
+            elif future := _next(finished):
                 job, task = running.pop(future)
                 results[future] = crew.result(task, future)
                 job.learn(task, results[future])
@@ -143,3 +135,11 @@ def work(
                 for rows in results.pop(future).rows:
                     keep(recipe, rows)
             tick()
+    finally:
+        for future in running:
+            future.cancel()  # singly: not every executor has `cancel_futures`
+
+
+def _next(finished: SimpleQueue) -> Any:
+    with contextlib.suppress(Empty):
+        return finished.get(timeout=SHORT_TASK)
