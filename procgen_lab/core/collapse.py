@@ -1,8 +1,8 @@
 """Wave function collapse: the solver behind both the tiled and the overlapping model.
 
-It backtracks in space, not in time. The choice that led to a contradiction lies near it, but may be thousands of
-choices old, so undoing the latest ones gets nowhere on a large map. Instead the cells around the contradiction are
-opened again. No cell is opened more than `backtracks` times, which bounds the work.
+A choice that leads straight to a contradiction is taken back and ruled out. If that does not help, the mistake is
+older. It lies nearby, but perhaps thousands of choices ago, so the solver backtracks in space and not in time: it opens
+the cells around the contradiction again. No cell is opened more than `backtracks` times, which bounds the work.
 """
 
 from collections.abc import Collection, Sequence
@@ -23,7 +23,9 @@ from procgen_lab.core.wave import NO_CELL, Puzzle, Wave, inner, lowest_entropy, 
 type Pins = Annotated[tuple[tuple[int, int, str], ...], "Cells that are given, each as (x, y, name)"]
 type Wrap = Annotated[bool, "Whether the rules hold across the edges too, so that the map tiles"]
 type Backtracks = Annotated[int, Range(0, 1000, slider=(0, 100)), "How often any one cell may be taken back"]
+type Counts = NDArray[np.int32]
 
+_PATIENCE = 20  # a cell opened more often than this picks evenly, lest a heavy weight repeat one mistake for ever
 MAX_CHOICES = 2**30  # cells times states
 _LEAST_WEIGHT = 1e-100  # relative to the greatest; it keeps the entropy finite
 
@@ -108,22 +110,23 @@ def _settle(puzzle: Puzzle) -> int:
 
 
 @inner
-def _choose(puzzle: Puzzle, sets: Words, cell: int, draw: int) -> None:
-    """Leave one of the cell's states, picked by weight."""
-    total, picked, row = 0.0, 0, np.uintp(cell)
-    for word in range(sets.shape[1]):
-        rest = sets[row, word]
+def _choose(weights: NDArray[np.float64], states: Words, others: Words, draw: int, evenly: bool) -> None:
+    """Leave one of a cell's states, picked by weight or evenly, and move the rest to `others`."""
+    total, picked = 0.0, 0
+    for word in range(len(states)):
+        rest = others[word] = states[word]
         while rest:
-            total += puzzle.weights[np.uintp(64 * word + trailing_zeros(rest)), 0]
+            total += 1 if evenly else weights[np.uintp(64 * word + trailing_zeros(rest)), 0]
             rest &= rest - ONE
     total *= (draw + 0.5) / 2**32
-    for word in range(sets.shape[1]):
-        rest, sets[row, word] = sets[row, word], NONE
+    for word in range(len(states)):
+        rest, states[word] = states[word], NONE
         while rest and total > 0:
             picked = 64 * word + trailing_zeros(rest)
-            total -= puzzle.weights[np.uintp(picked), 0]
+            total -= 1 if evenly else weights[np.uintp(picked), 0]
             rest &= rest - ONE
-    sets[row, np.uintp(picked >> 6)] = ONE << np.uint64(picked & 63)
+    states[np.uintp(picked >> 6)] = ONE << np.uint64(picked & 63)
+    others[np.uintp(picked >> 6)] ^= ONE << np.uint64(picked & 63)
 
 
 @inner
@@ -138,30 +141,47 @@ def _state(sets: Words, cell: int) -> int:
 
 
 @helper
-def _span(middle: int, reach: int, length: int, wrap: bool) -> range:
-    if wrap:
-        return range(middle - reach, middle + min(reach + 1, length - reach)) if 2 * reach < length else range(length)
-    return range(max(middle - reach, 0), min(middle + reach + 1, length))
+def _span(middle: int, reach: int, length: int, wrap: bool) -> tuple[int, int]:
+    """The first of the columns or rows within reach, and the one after the last."""
+    if wrap and 2 * reach < length:
+        return middle - reach, middle + reach + 1
+    return (0, length) if wrap else (max(middle - reach, 0), min(middle + reach + 1, length))
 
 
 @helper
-def _take_back(plan: Plan, wave: Wave, clash: int, opened: NDArray[np.uint16], wrap: bool, limit: int) -> int:
-    """Open the cells around a contradiction. Returns how far that reached, or 0 if some cell has had its share."""
-    tries = np.int64(opened[clash]) + 1
-    reach = 1 + (tries & -tries)  # 2, 3, 2, 5, 2, 3, 2, 9: mostly near, now and then far
-    middle_x, middle_y = clash % plan.columns, clash // plan.columns
-    for y in _span(middle_y, reach + 1, plan.rows, wrap):
-        for x in _span(middle_x, reach + 1, plan.columns, wrap):
-            mark_changed(wave, y % plan.rows * plan.columns + x % plan.columns)
-    for y in _span(middle_y, reach, plan.rows, wrap):
-        for x in _span(middle_x, reach, plan.columns, wrap):
-            cell = y % plan.rows * plan.columns + x % plan.columns
-            if opened[cell] >= limit:
-                return 0
-            opened[cell] += 1
-            for word in range(wave.sets.shape[1]):
-                wave.sets[cell, word] = plan.puzzle.start[cell, word]
-    return reach
+def _open(puzzle: Puzzle, wave: Wave, cell: int, opened: Counts) -> int:
+    """Give a cell back the states that it started with. Returns how often that has been done."""
+    narrowed = False
+    for word in range(wave.sets.shape[1]):
+        narrowed |= wave.sets[cell, word] != puzzle.start[cell, word]
+        wave.sets[cell, word] = puzzle.start[cell, word]
+    opened[cell] += narrowed
+    mark_changed(wave, cell)
+    for side in range(4):
+        if puzzle.neighbours[cell, side] != NO_CELL:
+            mark_changed(wave, np.int64(puzzle.neighbours[cell, side]))
+    return opened[cell]
+
+
+@helper
+def _open_changed(puzzle: Puzzle, wave: Wave, since: int, opened: Counts) -> int:
+    """Open the cells that changed since this place in the ring. Returns the greatest of their counts."""
+    ring, most = wave.changed, 0
+    for i in range((wave.ends[1] - since) % len(ring)):
+        most = max(most, _open(puzzle, wave, np.int64(ring[(since + i) % len(ring)]), opened))
+    return most
+
+
+@helper
+def _open_around(plan: Plan, wave: Wave, cell: int, opened: Counts, wrap: bool, draw: int) -> int:
+    """Open a square, mostly small and now and then large. Returns the greatest count in it."""
+    most, reach = 0, min(2 << trailing_zeros(np.uint64(draw | 1 << 30)), np.int64(opened[cell]) ** 2 + 2)
+    top, bottom = _span(cell // plan.columns, reach, plan.rows, wrap)
+    left, right = _span(cell % plan.columns, reach, plan.columns, wrap)
+    for y in range(top, bottom):
+        for x in range(left, right):
+            most = max(most, _open(plan.puzzle, wave, y % plan.rows * plan.columns + x % plan.columns, opened))
+    return most
 
 
 @inner
@@ -179,25 +199,34 @@ def _paint(tiles: Tiles, plan: Plan, sets: Words) -> None:
 def collapse(canvas: Canvas, rng: GodotRandom, plan: Plan, wrap: bool, backtracks: int) -> None:
     """Fill the canvas so that all neighbours agree, or give up."""
     puzzle, cells = plan.puzzle, plan.columns * plan.rows
-    wave, opened = new_wave(puzzle.start.copy()), np.zeros(cells, np.uint16)
+    wave, opened = new_wave(puzzle.start.copy()), np.zeros(cells, np.int32)
     cell = rng.randi_range(0, cells - 1)  # among equals, the first choice falls here
     for i in range(cell, cell + cells):
         mark_changed(wave, i if i < cells else i - cells)
-    reach = 0
+    since, just_chosen, others = wave.ends[1], False, np.empty(wave.sets.shape[1], np.uint64)
     while cell >= 0:
         clash = propagate(puzzle, wave)
+        if canvas.watched():
+            _paint(canvas.tiles, plan, wave.sets)
+            shown = cell if clash < 0 else clash
+            canvas.snapshot(shown % plan.columns, shown // plan.columns, 1, 1)
         if clash < 0:
-            if canvas.watched():
-                _paint(canvas.tiles, plan, wave.sets)
-                x, y = max(cell % plan.columns - reach, 0), max(cell // plan.columns - reach, 0)
-                canvas.snapshot(x, y, min(2 * reach + 1, canvas.width - x), min(2 * reach + 1, canvas.height - y))
-            cell, reach = lowest_entropy(wave), 0
+            cell, since, just_chosen = lowest_entropy(wave), wave.ends[1], True
             if cell >= 0:
-                _choose(puzzle, wave.sets, cell, rng.randi())
+                _choose(puzzle.weights, wave.sets[cell], others, rng.randi(), opened[cell] > _PATIENCE)
                 mark_changed(wave, cell)
+            continue
+        count = opened[clash] + 1
+        most = max(count, _open_changed(puzzle, wave, since, opened))
+        if just_chosen:
+            _open(puzzle, wave, clash, opened)
+            for word in range(len(others)):
+                wave.sets[cell, word] = others[word]
+            mark_changed(wave, cell)
         else:
-            cell, reach = clash, _take_back(plan, wave, clash, opened, wrap, backtracks)
-            if not reach:
-                canvas.give_up("no state fits some cell, with backtracks={}", backtracks)
-                return
+            most = max(most, _open_around(plan, wave, clash, opened, wrap, rng.randi()))
+        if most > backtracks:
+            canvas.give_up("no state fits some cell, with backtracks={}", backtracks)
+            return
+        opened[clash], since, just_chosen = count, wave.ends[1], False
     _paint(canvas.tiles, plan, wave.sets)

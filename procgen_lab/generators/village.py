@@ -20,13 +20,13 @@ type State = tuple[str, tuple[str, str, str, str], float]  # its name, its socke
 _TILES = Tile("roof", "A", "#6b4038", walkable=False), Tile("field", "=", "#cdb45a", walkable=True)
 _BY_CHARACTER = {tile.character: tile.name for tile in (*STANDARD.values(), *_TILES)}
 _PLOTS = {  # the rows of each, and its weight
-    "cottage": ("AA/HH", 6),
-    "longhouse": ("AAA/HHH", 4),
-    "tree": ("T", 0.15),
-    "copse": ("TT'/TTT/'TT", 0.02),
-    "grove": ("'TT'/TTTT/TTT'", 0.02),
-    "pond": ("'~~'/~~~~/'~~~", 0.003),
-    "field": ("====/====/====", 0.01),
+    "cottage": ("AA/HH", 1),
+    "longhouse": ("AAA/HHH", 0.4),
+    "tree": ("T", 0.4),
+    "copse": ("TT'/TTT/'TT", 0.2),
+    "grove": ("'TT'/TTTT/TTT'", 0.2),
+    "pond": ("'~~'/~~~~/'~~~", 0.07),
+    "field": ("====/====/====", 0.1),
 }
 _SQUARE = "AAA/HHH/+++/+~+/+++"
 _GAP = 3  # plain cells of path between two junctions: room for a cottage
@@ -51,7 +51,7 @@ def _plot(name: str, drawing: str, weight: float, gates: dict[tuple[int, int, in
 
 def _path(name: str, weight: float, **ways: str) -> State:
     """A path that is open on the sides given, and keeps apart from other paths on the rest."""
-    closed = {"up": "grass|lee|plot|out", "right": "kerb", "down": "kerb", "left": "grass|out"}
+    closed = {"up": "grass|lee|plot", "right": "kerb", "down": "kerb", "left": "grass"}
     up, right, down, left = (closed | ways).values()
     return f"path:{name}", (up, right, down, left), weight
 
@@ -63,17 +63,18 @@ def _streets() -> Iterator[State]:
             street = f"{part}-{heading}"
             for step in range(_GAP + 1):
                 ways = {behind: f"{street} {step}", ahead: f"{street} {min(step + 1, _GAP)}"}
-                yield _path(f"{street} {step}", 1, up="grass|lee|plot|out|door", **ways)
+                yield _path(f"{street} {step}", 1, **ways)
+                yield _path(f"{street} {step} door", 5, up="door", **ways)
             entered, onward = {behind: f"{street} {_GAP}"}, {ahead: f"{street} 0"}
             if part == "high":
-                yield _path(f"{street} to north", 2, up="north 0", **entered, **onward)
-                yield _path(f"{street} to south", 2, down="south 0", **entered, **onward)
-                yield _path(f"{street} crossing", 2, up="north 0", down="south 0", **entered, **onward)
+                yield _path(f"{street} to north", 2.5, up="north 0", **entered, **onward)
+                yield _path(f"{street} to south", 0.1, down="south 0", **entered, **onward)
+                yield _path(f"{street} crossing", 0.3, up="north 0", down="south 0", **entered, **onward)
                 for there, back in ("up", "down"), ("down", "up"):
                     yield _path(f"{street} bend {there}", 0.5, **entered, **{there: f"{street} {there}"})
                     yield _path(f"{street} bent {there}", 0.5, **onward, **{back: f"{street} {there}"})
             else:
-                yield _path(f"{street} end", 1, up="door", **entered)
+                yield _path(f"{street} end", 2, up="door", **entered)
                 yield _path(f"{street} turn", 0.3, **entered, **{"up" if part == "north" else "down": f"{part} 0"})
 
 
@@ -81,30 +82,30 @@ def _lanes() -> Iterator[State]:
     for part, behind, ahead in ("north", "down", "up"), ("south", "up", "down"):
         for step in range(_GAP + 1):
             ways = {behind: f"{part} {step}", ahead: f"{part} {min(step + 1, _GAP)}"}
-            yield _path(f"{part} {step}", 0.3, left="grass|out|plot|notch", **ways)
+            yield _path(f"{part} {step}", 0.5, left="grass|plot|notch", **ways)
         east, west, onward = {"right": f"{part}-east 0"}, {"left": f"{part}-west 0"}, {ahead: f"{part} 0"}
         for ways in east, west, east | west, east | onward, west | onward, east | west | onward:
-            yield _path(f"{part} to {' '.join(ways)}", 0.5, **ways, **{behind: f"{part} {_GAP}"})
+            yield _path(f"{part} to {' '.join(ways)}", len(ways) / 2, **ways, **{behind: f"{part} {_GAP}"})
 
 
 def _states() -> Iterator[State]:
-    yield "grass:open", ("grass|lee|kerb|plot|out", "grass", "grass", "grass|kerb|out"), 1
-    yield "grass:lee", ("grass|lee|kerb|out", "grass", "lee", "plot|notch"), 1  # keeps the corners of plots apart
+    for kind in range(12):  # many kinds of grass keep the entropy of open ground high, so that paths are laid first
+        yield f"grass:{kind}", ("grass|lee|kerb|plot|out", "grass", "grass", "grass|kerb|out"), 1
+    yield "grass:lee", ("grass|lee|kerb|out", "grass", "lee", "plot|notch"), 6  # keeps the corners of plots apart
     yield from _streets()
     yield from _lanes()
     for name, (drawing, weight) in _PLOTS.items():
         yield from _plot(name, drawing, weight, {})
-    # The square's own cells have weight, but each needs the well, which has none.
-    gates = {(0, 3, 3): "high-west 0", (2, 3, 1): "high-east 0", (1, 4, 2): "south 0|plot"}
+    gates = {(0, 3, 3): "high-west 3", (2, 3, 1): "high-east 1", (1, 4, 2): "south 0"}
     gates |= {(0, y, 3): "grass|out" for y in (2, 4)}
-    for name, edges, weight in _plot("square", _SQUARE, 1, gates):
-        yield name, edges, weight * (not name.startswith("water"))
+    for name, edges, _ in _plot("square", _SQUARE, 1, gates):
+        yield name, edges, 0 if name.startswith("water") else 1  # the rest needs the well, so there is one square
 
     def leaving(*paths: str) -> str:
         return "|".join(f"{path} {step}" for path in paths for step in range(_GAP + 1))
 
     east, west = (leaving(f"high-{way}", f"north-{way}", f"south-{way}") for way in ("east", "west"))
-    ground = "grass|lee|kerb|plot"
+    ground = "grass|lee|plot"
     yield (
         "grass:outside",
         (f"{ground}|{leaving('south')}", f"out|{west}", f"out|{leaving('north')}", f"{ground}|{east}"),

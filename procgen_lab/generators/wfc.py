@@ -50,7 +50,7 @@ def _plan(rules: Rules, width: int, height: int, wrap: bool, pins: Pins) -> Plan
         x, y = clash
         nearest = sorted(pins, key=lambda pin: abs(pin[0] - x) + abs(pin[1] - y))[:2]
         raise ParameterError(
-            f"pins break the rules: no state fits at {clash}, near {' and '.join(map(str, nearest))}; move or drop a pin"
+            f"pins break the rules: no state fits at {clash}, near {' and '.join(map(str, nearest))}; move or drop one"
         )
     size = next((size for size in range(1, 33) if not _pinned(rules, size, size, wrap, ())[1]), None)
     way_out = f"the minimum that fits is {size} by {size}" if size else "change one of them, or the rules around it"
