@@ -58,6 +58,7 @@ def _path(name: str, weight: float, **ways: str) -> State:
 
 def _streets() -> Iterator[State]:
     """A socket such as `north-east 2` is a street in the north that runs east, two cells after a junction."""
+    yield _path("high meeting", 1, left=f"high-east {_GAP}", right=f"high-west {_GAP}")  # on a map that wraps
     for heading, behind, ahead in ("east", "left", "right"), ("west", "right", "left"):
         for part in "high", "north", "south":
             street = f"{part}-{heading}"

@@ -53,7 +53,9 @@ def _plan(rules: Rules, width: int, height: int, wrap: bool, pins: Pins) -> Plan
             f"pins break the rules: no state fits at {clash}, near {' and '.join(map(str, nearest))}; move or drop one"
         )
     size = next((size for size in range(1, 33) if not _pinned(rules, size, size, wrap, ())[1]), None)
-    way_out = f"the minimum that fits is {size} by {size}" if size else "change one of them, or the rules around it"
+    way_out = (
+        f"the minimum for a square map is {size} by {size}" if size else "change one of them, or the rules around it"
+    )
     raise ParameterError(
         f"width={width} by height={height} cannot hold rules with centre={rules.centre!r} "
         f"and outside={rules.outside!r}; {way_out}"
