@@ -137,7 +137,7 @@ class Level:
     @property
     def accepted_seed(self) -> int | None:
         """The seed that gives this level without `retry`."""
-        return int(self.block.states["seed"][0]) if self.recipe else self.seed
+        return int(self.block.states["seed"][0]) if self.recipe or self.attempts > 1 else self.seed
 
     @property
     def attempts(self) -> int:

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from procgen_lab.core.canvas import DOOR, KEY, KIND, Canvas
 from procgen_lab.core.compiling import helper
 from procgen_lab.core.dig import centre
-from procgen_lab.core.landmarks import find_start, goal_from
 from procgen_lab.core.parameters import Range
 from procgen_lab.core.paths import NEIGHBOURS, NOWHERE, flood, is_open
 from procgen_lab.core.random import GodotRandom
 from procgen_lab.core.tiles import WALL, Mask, Point
+from procgen_lab.passes.edits import fix_ends
 from procgen_lab.recipe import step
 
 type Costs = NDArray[np.uint8]
@@ -72,7 +72,7 @@ def _best_cut(
                     unseen[y + dy, x + dx] = False
                     (cut if steps[y + dy, x + dx] == distance else stack).append((x + dx, y + dy))
         if len(cut) <= max_width:
-            price = _price(cut, unseen, steps, free, costs) + 2 * abs(distance - aim) / aim
+            price = _price(cut, unseen, steps, free, costs) + 3 * (distance / aim - 1) ** 2
             if price < least:
                 best, least = cut.copy(), price
     return best
@@ -109,13 +109,10 @@ def locks(
         if canvas.entities[i, KIND] == DOOR:
             canvas.give_up("the level has doors already; use p.locks once, with a higher count")
             return
-    ahead, entry = canvas.walkable(), find_start(canvas)
-    filled = flood(ahead, entry)
-    goal, steps = goal_from(canvas, filled), filled.steps
+    filled = fix_ends(canvas)
+    ahead, entry, goal, steps = canvas.walkable(), canvas.start, canvas.goal, filled.steps
     if filled.reached == 0 or steps[goal[1], goal[0]] < 0:
         return
-    canvas.set_start(*entry)
-    canvas.set_goal(*goal)
     free, costs = canvas.free(), _wall_costs(canvas)
     for left in range(count, 0, -1):
         aim = (1 + steps[goal[1], goal[0]]) / (left + 1) * (0.75 + 0.5 * rng.randf())

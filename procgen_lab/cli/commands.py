@@ -1,0 +1,172 @@
+"""What each command does. pandas and the file formats are imported only by those that need them."""
+
+import contextlib
+import itertools
+import json
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from procgen_lab.checks.check import counted
+from procgen_lab.cli import targets
+from procgen_lab.core.paths import Movement
+from procgen_lab.level import Level
+from procgen_lab.recipe import GaveUp, Recipe, StepError
+
+if TYPE_CHECKING:
+    from procgen_lab.studies.gate import Failure, Gate
+
+SEEDS = 500
+INDEX = "00_index.ipynb"
+_PACKAGE = Path(__file__).parent.parent
+
+
+def _note(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def _refuse(arguments: Namespace, names: Iterable[str], why: str) -> None:
+    for name in names:
+        if getattr(arguments, name, None) not in (None, []):
+            raise ValueError(f"--{name.replace('_', '-')} {why}; leave it out")
+
+
+def _subject(arguments: Namespace) -> Any:
+    if targets.names_files(arguments.target):
+        from procgen_lab.formats import load_all
+
+        _refuse(arguments, ["set"], "is for a recipe, not for level files")
+        legend = targets.legend(arguments.legend)
+        found = load_all(arguments.target, legend, arguments.layer, tile_size=arguments.tile_size)
+    else:
+        _refuse(arguments, ["legend", "layer", "tile_size"], "is for level files, not for a recipe")
+        found = targets.subject(arguments.target, arguments.set)
+    found = [found] if isinstance(found, Level) else found
+    if _are_levels(found):
+        _refuse(arguments, ["seed", "seeds", "seeds_from", "save_failures"], "is for a recipe; these levels are made")
+    return found
+
+
+def _are_levels(subject: Any) -> bool:
+    return isinstance(subject, list) and all(isinstance(item, Level) for item in subject)
+
+
+@contextlib.contextmanager
+def _output_aside() -> Iterator[None]:
+    """Send what the user's code prints to standard error, in worker processes too, so that the output stays whole."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+def check(arguments: Namespace) -> int:
+    from procgen_lab.cli import seed_files
+    from procgen_lab.studies.gate import Gate
+
+    if arguments.limit is not None and arguments.limit < 0:
+        raise ValueError(f"--limit {arguments.limit} is too small; use 0 or more")
+    seeds = seed_files.read_seeds(arguments.seeds_from) if arguments.seeds_from else arguments.seeds
+    if arguments.save_failures:
+        seed_files.saved_seeds(arguments.save_failures)  # to refuse some other kind of file before the work
+    with _output_aside():
+        gate = Gate.run(
+            _subject(arguments),
+            arguments.max_rate,
+            seeds=SEEDS if seeds is None else seeds,
+            checks=targets.chosen_checks(arguments.check, arguments.skip),
+            movement=Movement(arguments.diagonals, arguments.body),
+            workers=arguments.workers,
+            timeout=arguments.timeout,
+        )
+        if arguments.save_failures:
+            added = seed_files.add_seeds(arguments.save_failures, gate.study.table.query("not passed")["seed"].tolist())
+            _note(f"added {counted(added, 'seed')} to {arguments.save_failures}")
+        failures = itertools.islice(gate.failures(), arguments.limit)
+        lines = [json.dumps(_as_json(gate, failures))] if arguments.json else [*_as_text(failures), *gate.summary()]
+    print(*lines, sep="\n")
+    return 0 if gate.passed else 1
+
+
+def _as_text(failures: Iterable[Failure]) -> Iterator[str]:
+    """The first traceback is given in full."""
+    traced = False
+    for failure in failures:
+        yield str(failure)
+        if "\n" in failure.message and not traced:
+            traced = True
+            yield from (f"    {line}" for line in failure.message.splitlines())
+
+
+def _as_json(gate: Gate, failures: Iterable[Failure]) -> dict[str, Any]:
+    """Seeds are text, since many readers of JSON would round a large number."""
+    rates = gate.study.failure_rates().assign(bound=gate.study.failure_bounds())
+    return {
+        "passed": gate.passed,
+        "n": int(rates["n"].sum()),
+        "failed": int(rates["failed"].sum()),
+        "max_rate": gate.max_rate,
+        "checks": gate.study.checks,
+        "recipes": rates.reset_index().to_dict("records"),
+        "notes": [*gate.study.notes, *gate.study.invalid.values()],
+        "failures": [
+            failure._asdict()
+            | {"seed": None if failure.seed is None else str(failure.seed)}
+            | {"problems": [vars(problem) | {"cells": len(problem.cells)} for problem in failure.problems]}
+            for failure in failures
+        ],
+    }
+
+
+def show(arguments: Namespace) -> int:
+    with _output_aside():
+        levels, checks = _subject(arguments), targets.chosen_checks(arguments.check, arguments.skip)
+        if isinstance(levels, Recipe):
+            seed = arguments.seed
+            try:
+                levels = [levels(int(seed) if seed and re.fullmatch(r"[+-]?[0-9]+", seed) else seed)]
+            except (GaveUp, StepError) as error:
+                _note(str(error))
+                return 1
+        if not _are_levels(levels):
+            raise TypeError(f"{arguments.target} is a {type(levels).__name__}; show needs one recipe, or levels")
+        movement = Movement(arguments.diagonals, arguments.body)
+        notes = [[repr(level), *map(str, level.validate(checks, movement))] for level in levels]
+    for level, lines in zip(levels, notes, strict=True):
+        print(level.to_text(), flush=True)
+        _note("\n".join(lines))
+    return 0
+
+
+def notebooks(arguments: Namespace) -> int:
+    """A wheel carries the notebooks inside the package, and a checkout beside it."""
+    source = next((at for at in (_PACKAGE / "notebooks", _PACKAGE.parent / "notebooks") if (at / INDEX).exists()), None)
+    if source is None:
+        raise FileNotFoundError(f"the notebooks are missing from {_PACKAGE}; install procgen-lab again")
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    copied = 0
+    for original in sorted(source.glob("*.ipynb")):
+        copy, content = arguments.folder / original.name, original.read_bytes()
+        try:
+            with copy.open("xb") as file:
+                file.write(content)
+            copied += 1
+        except FileExistsError:
+            if copy.read_bytes() != content:
+                print(f"kept your {copy}; move it away to get a fresh one")
+    print(f"copied {counted(copied, 'notebook')} to {arguments.folder}", flush=True)
+    if not arguments.no_open:
+        from jupyterlab.labapp import LabApp
+
+        with contextlib.chdir(arguments.folder):
+            LabApp.launch_instance([INDEX])
+    return 0
