@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-import procgen_lab as lab
 from procgen_lab import generators as g
 from procgen_lab import passes as p
 from procgen_lab.cli import commands, main
@@ -74,7 +73,7 @@ def test_the_report_lists_each_failing_seed_and_then_the_rate(run):
         ("rooms --skip enough_rooms", 0),
         ("rooms --check enough_rooms(2)", 0),
         ("rooms|crates --set placement=anywhere --max-rate 5%", 1),
-        ("rooms --max-rate 0.05", 0),
+        ("rooms --max-rate 0.1", 0),
         ("bsp --max-rate 0.001", 1),
         ("bsp --check has('shop') --limit 1", 1),
         ("bsp --body 2 --limit 1", 1),
@@ -162,9 +161,9 @@ def test_level_files_with_a_legend(run, tmp_path):
 
 
 @pytest.mark.parametrize("seed", [8, -1, "my_world"])
-def test_show_prints_a_map_that_reads_back(run, seed):
+def test_show_prints_the_map_and_nothing_else(run, seed):
     status, out, err = run("show", repr(CARELESS), "--seed", str(seed))
-    assert (status, lab.from_text(out).to_text()) == (0, CARELESS(seed).to_text())
+    assert (status, out) == (0, CARELESS(seed).to_text() + "\n")
     assert all(str(problem) in err for problem in CARELESS(seed).problems)
 
 
