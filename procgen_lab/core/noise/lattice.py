@@ -19,6 +19,7 @@ type Strip = Any  # a record of STRIP
 type Step = tuple[uint32, uint32, float32, float32]
 
 POINTS = 128
+_BATCH = 8  # taking the first two loops in turns of this many points lets the processor overlap them
 STRIP = np.dtype(  # being one record, its arrays have a fixed size and cannot overlap, and the compiler knows it
     [
         *((name, float32, POINTS) for name in ("x", "y", "lean", "value")),
@@ -87,14 +88,13 @@ def _lerp(a: float32, b: float32, t: float32) -> float32:
 
 
 @helper(checked=False)
-def _look_up(strip: Strip, corners: int, table: NDArray[np.uint64], fold: bool) -> None:
-    """Copy each key's vector from the table. Four to a turn halves the cost of the loop."""
+def _look_up(strip: Strip, first: int, corners: int, table: NDArray[np.uint64], fold: bool) -> None:
+    """Copy the vectors of one batch's keys from the table."""
     for corner in range(corners):
-        for first in range(0, POINTS, 4):
-            for p in range(first, first + 4):
-                word = _hash(strip.key[corner, p])
-                word = np.bitwise_xor(word, np.right_shift(word, uint32(15))) if fold else word
-                store_word(strip.vector[corner], p, table[word >> 1 & len(table) - 1])
+        for p in range(first, first + _BATCH):
+            word = _hash(strip.key[corner, p])
+            word = np.bitwise_xor(word, np.right_shift(word, uint32(15))) if fold else word
+            store_word(strip.vector[corner], p, table[word & len(table) - 1])
 
 
 @helper(checked=False)
@@ -139,14 +139,15 @@ def _side_pull(strip: Strip, side: int, p: int, reach: float32) -> float32:
 @helper(checked=False)
 def simplex_smooth(strip: Strip, seed: int) -> None:
     """OpenSimplex2S: four lattice points reach each point, the ends of its cell's diagonal and one to either side."""
-    for p in range(POINTS):
-        cell, u, v = _set_diagonal(strip, p, seed)
-        upper, across = strip.lean[p] > _UNSKEW, u - v
-        high, low = _FAR_EAST if u + across > _1 else _SOUTH, _WEST if u + across < _0 else _EAST
-        _set_side(strip, 1, p, seed, cell, high if upper else low)
-        high, low = _FAR_SOUTH if v - across > _1 else _EAST, _NORTH if v < across else _SOUTH
-        _set_side(strip, 2, p, seed, cell, high if upper else low)
-    _look_up(strip, 4, GRADIENTS, True)
+    for first in range(0, POINTS, _BATCH):
+        for p in range(first, first + _BATCH):
+            cell, u, v = _set_diagonal(strip, p, seed)
+            upper, across = strip.lean[p] > _UNSKEW, u - v
+            high, low = _FAR_EAST if u + across > _1 else _SOUTH, _WEST if u + across < _0 else _EAST
+            _set_side(strip, 1, p, seed, cell, high if upper else low)
+            high, low = _FAR_SOUTH if v - across > _1 else _EAST, _NORTH if v < across else _SOUTH
+            _set_side(strip, 2, p, seed, cell, high if upper else low)
+        _look_up(strip, first, 4, GRADIENTS, True)
     for p in range(POINTS):
         near, far = _diagonal_pulls(strip, p, _TWO_THIRDS, False)
         total = near + far + _side_pull(strip, 1, p, _TWO_THIRDS) + _side_pull(strip, 2, p, _TWO_THIRDS)
@@ -156,10 +157,11 @@ def simplex_smooth(strip: Strip, seed: int) -> None:
 @helper(checked=False)
 def simplex(strip: Strip, seed: int) -> None:
     """OpenSimplex2: the three corners of the point's triangle."""
-    for p in range(POINTS):
-        cell, _, _ = _set_diagonal(strip, p, seed)
-        _set_side(strip, 1, p, seed, cell, _SOUTH if cell[3] > cell[2] else _EAST)
-    _look_up(strip, 3, GRADIENTS, True)
+    for first in range(0, POINTS, _BATCH):
+        for p in range(first, first + _BATCH):
+            cell, _, _ = _set_diagonal(strip, p, seed)
+            _set_side(strip, 1, p, seed, cell, _SOUTH if cell[3] > cell[2] else _EAST)
+        _look_up(strip, first, 3, GRADIENTS, True)
     for p in range(POINTS):
         near, far = _diagonal_pulls(strip, p, _HALF, True)
         strip.value[p] = (near + _side_pull(strip, 1, p, _HALF) + far) * float32(99.83685446303647)
@@ -175,9 +177,10 @@ def perlin(strip: Strip, seed: int) -> None:
     """A slope at each corner of the point's square, blended."""
     for p in range(POINTS):
         (i, strip.dx[0, p]), (j, strip.dy[0, p]) = _split(strip.x[p], _COLUMN), _split(strip.y[p], _ROW)
-        for corner in range(4):
-            strip.key[corner, p] = _key(seed, i, j, (corner & 1) * _COLUMN, (corner >> 1) * _ROW)
-    _look_up(strip, 4, GRADIENTS, True)
+        strip.key[0, p], strip.key[1, p] = _key(seed, i, j, 0, 0), _key(seed, i, j, _COLUMN, 0)
+        strip.key[2, p], strip.key[3, p] = _key(seed, i, j, 0, _ROW), _key(seed, i, j, _COLUMN, _ROW)
+    for first in range(0, POINTS, _BATCH):
+        _look_up(strip, first, 4, GRADIENTS, True)
     for p in range(POINTS):
         u, v = strip.dx[0, p], strip.dy[0, p]
         top = _lerp(_dot(strip.vector[0, p], u, v), _dot(strip.vector[1, p], u - _1, v), _quintic(u))
@@ -205,15 +208,16 @@ def value(strip: Strip, seed: int) -> None:
 @helper(checked=False)
 def cellular(strip: Strip, seed: int, flat: bool) -> None:
     """Each lattice point is nudged aside. Give the distance to the nearest, less 1, or if `flat` that one's value."""
-    for p in range(POINTS):
-        i, j = _nearest(strip.x[p]), _nearest(strip.y[p])
-        column, row = np.multiply(uint32(i), _COLUMN), np.multiply(uint32(j), _ROW)
-        for k in range(3):
-            strip.dx[k, p] = float32(np.add(i, int32(k - 1))) - strip.x[p]
-            strip.dy[k, p] = float32(np.add(j, int32(k - 1))) - strip.y[p]
-        for corner in range(9):
-            strip.key[corner, p] = _key(seed, column, row, (corner // 3 - 1) * _COLUMN, (corner % 3 - 1) * _ROW)
-    _look_up(strip, 9, SCATTERED, False)
+    for first in range(0, POINTS, _BATCH):
+        for p in range(first, first + _BATCH):
+            i, j = _nearest(strip.x[p]), _nearest(strip.y[p])
+            column, row = np.multiply(uint32(i), _COLUMN), np.multiply(uint32(j), _ROW)
+            for k in range(3):
+                strip.dx[k, p] = float32(np.add(i, int32(k - 1))) - strip.x[p]
+                strip.dy[k, p] = float32(np.add(j, int32(k - 1))) - strip.y[p]
+            for corner in range(9):
+                strip.key[corner, p] = _key(seed, column, row, (corner // 3 - 1) * _COLUMN, (corner % 3 - 1) * _ROW)
+        _look_up(strip, first, 9, SCATTERED, False)
     for p in range(POINTS):
         least, owner = float32(1e10), uint32(0)
         for corner in range(9):

@@ -1,4 +1,5 @@
 """The unit vectors that a lattice point's hash picks from, each as one word that holds a 32-bit x and y.
+Each comes twice, because the hash's lowest bit does not count.
 
 The numbers are those of FastNoiseLite, which Godot uses: copyright (c) 2023 Jordan Peck and contributors, MIT licence,
 https://github.com/Auburn/FastNoiseLite.
@@ -8,7 +9,7 @@ import numpy as np
 
 # 24 evenly spaced bearings five times over, and eight more to make 128.
 _BEARINGS = np.radians([7.5 + 15 * k for k in range(24)] * 5 + [22.5 + 45 * k for k in range(8)])
-GRADIENTS = (np.sin(_BEARINGS) + 1j * np.cos(_BEARINGS)).astype(np.complex64).view(np.uint64)
+GRADIENTS = (np.sin(_BEARINGS) + 1j * np.cos(_BEARINGS)).astype(np.complex64).view(np.uint64).repeat(2)
 
 _SCATTERED = """
 -0.2700222 -0.9628541 0.38630927 -0.9223693 0.04444859 -0.9990117 -0.59925234 -0.80056024 -0.781928 0.62336874 0.9464672
@@ -61,4 +62,4 @@ _SCATTERED = """
 -0.5395222 0.8419714 0.65793705 0.7530729 0.014267588 -0.9998982 -0.6734384 0.7392433 0.6394121 -0.7688642 0.9211571
 0.38919085 -0.14663722 -0.98919034 -0.7823181 0.6228791 -0.5039611 -0.8637264 -0.774312 -0.632804
 """
-SCATTERED = np.array(_SCATTERED.split(), np.float32).view(np.uint64)
+SCATTERED = np.array(_SCATTERED.split(), np.float32).view(np.uint64).repeat(2)
