@@ -1,10 +1,13 @@
 """An endless world, loaded in chunks around a player."""
 
+import json
 import math
+import os
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import product
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
 import numpy as np
 
@@ -14,6 +17,7 @@ from procgen_lab.core.noise.fractal import MAX_COORDINATE
 from procgen_lab.core.parameters import MAX_CELLS, Parameter, ParameterError, Range
 from procgen_lab.core.seeds import Seed, derive, seed_or_fresh
 from procgen_lab.core.tiles import STANDARD, Point
+from procgen_lab.formats.disk import blamed_on, distrusted, read_text, write_files
 from procgen_lab.generators.bsp import bsp
 from procgen_lab.generators.overworld import overworld
 from procgen_lab.level import Level
@@ -158,6 +162,36 @@ class ChunkedWorld:
         if (x, y) not in here:
             raise ValueError(f"there is no entrance at {(x, y)}; its chunk has {', '.join(map(str, here)) or 'none'}")
         return bsp()(derive(np.array([self._seed]), "dungeon", y * 2**32 + x).item())
+
+    # Files
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the seed, the settings, the position and the edits as JSON. If that fails, an old file stays whole."""
+        saved = {
+            "format": _FORMAT,
+            "version": _VERSION,
+            "seed": str(self._seed),  # many readers of JSON round large numbers
+            "chunk_size": self._size,
+            "render_distance": self._distance,
+            "position": self._position,
+            "edits": sorted((*cell, tile) for edits in self._edits.values() for cell, tile in edits.items()),
+        }
+        write_files({Path(path): f"{json.dumps(saved)}\n".encode()})
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Self:
+        """A saved world, loading around the saved position."""
+        with blamed_on(Path(path)), distrusted():
+            saved = json.loads(read_text(Path(path)))
+            if not isinstance(saved, dict) or saved.get("format") != _FORMAT:
+                raise ValueError("it is not a saved world; lab.load reads a level")
+            if saved["version"] != _VERSION:
+                raise ValueError(f"it has version {saved['version']!r}, not {_VERSION}; update procgen_lab")
+            world = cls(int(str(saved["seed"])), saved["chunk_size"], saved["render_distance"])
+            for edit in saved["edits"]:
+                world.set_tile(*edit)
+            world.move_to(*saved["position"])
+        return world
 
     def __repr__(self) -> str:
         settings = f"seed {self._seed}, {self._size}x{self._size} chunks, at {self._position}"

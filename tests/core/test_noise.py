@@ -32,7 +32,7 @@ def test_a_grid_of_any_shape_holds_the_values_of_its_points(kind):
     rng = np.random.default_rng(0)
     for width, height in (1, 1), (1, 300), (300, 1), (127, 3), (128, 2), (129, 3), (5, 40):
         noise = lab.Noise(kind, seed=rng.integers(2**63), frequency=rng.random(), octaves=rng.integers(1, 17))
-        x, y = rng.integers(-1000, 1000, 2)
+        x, y = rng.integers(-1000, 1000, 2).tolist()
         points = noise(x + np.arange(width), y + np.arange(height)[:, None])
         assert np.array_equal(noise.grid(width, height, (x, y)), points)
         assert np.abs(points).max() <= 1
@@ -43,7 +43,9 @@ def test_no_points_give_no_values():
 
 
 def test_seeds_are_godots():
-    assert lab.Noise(seed="my_world")(3, 4) == lab.Noise(seed=1547955730)(3, 4) == lab.Noise(seed=1547955730 - 2**40)(3, 4)
+    assert (
+        lab.Noise(seed="my_world")(3, 4) == lab.Noise(seed=1547955730)(3, 4) == lab.Noise(seed=1547955730 - 2**40)(3, 4)
+    )
 
 
 def test_noise_is_a_value():

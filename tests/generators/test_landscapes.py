@@ -37,7 +37,8 @@ def maps(recipe, count):
 
 
 @pytest.mark.parametrize(
-    ("recipe", "name", "file"), [(g.terrain(), "terrain", "terrain"), (g.world(tree_threshold=0.3), "world", "seeded_world")]
+    ("recipe", "name", "file"),
+    [(g.terrain(), "terrain", "terrain"), (g.world(tree_threshold=0.3), "world", "seeded_world")],
 )
 def test_the_scripts_maps_are_godots(recipe, name, file):
     engine = vectors(file)
@@ -110,7 +111,7 @@ def test_trees_grow(count):
 def test_windows_on_the_overworld_agree():
     rng = np.random.default_rng(0)
     for seed in range(200):
-        (left, top), (x, y, width, height) = rng.integers(-150, 150, 2), rng.integers(1, 30, 4)
+        (left, top), (x, y, width, height) = rng.integers(-150, 150, 2).tolist(), rng.integers(1, 30, 4).tolist()
         recipe = g.overworld(origin=(left, top), width=60, height=60, entrance_spacing=rng.integers(1, 30))
         whole, part = recipe(seed), recipe.replace(origin=(left + x, top + y), width=width, height=height)(seed)
         assert part.origin == (left + x, top + y)

@@ -160,8 +160,8 @@ def test_a_file_of_version_1_still_opens_on_the_same_world():
     world = lab.ChunkedWorld.open(DATA / "world_v1.json")
     assert (world.seed, world.chunk_size, world.position, len(world.loaded)) == (-9007199254740993, 16, (-40, 9), 9)
     assert (world.tile(-41, 9), world.tile(5000, -3)) == ("path", "house")
-    assert all_entrances(world)[0] == ENTRANCE
-    assert world.dungeon(*ENTRANCE).seed == DUNGEON
+    assert all_entrances(world)[0] == (-5, -20)
+    assert world.dungeon(-5, -20).seed == 2255579282308051334
 
 
 @pytest.mark.parametrize(
