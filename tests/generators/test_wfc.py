@@ -51,7 +51,7 @@ def colouring(colours):
 
 def test_maps_obey_random_rules_and_pins():
     random, outcomes = np.random.default_rng(1), Counter()
-    for _ in range(150):
+    for _ in range(200):
         names = [f"s{i}" for i in range(random.choice([1, 2, 3, 5, 9, 63, 64, 65, 130]))]
         lists = {name: {side: [] for side in STEPS} for name in names}
         for side in "right", "down":
