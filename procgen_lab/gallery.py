@@ -11,6 +11,7 @@ from procgen_lab.checks import PLAYABLE
 from procgen_lab.core.paths import FOUR_WAY, Movement
 from procgen_lab.draw import OverlayName, Picture, render, sheet
 from procgen_lab.draw.card import BRIGHT, MARGIN, WARNING, Legend, Spot, Words, card, column, places
+from procgen_lab.draw.glyphs import Glyph
 from procgen_lab.draw.pictures import NONE, check_overlay, legend, overlay_of
 from procgen_lab.level import CheckLike, Level
 
@@ -33,8 +34,9 @@ class Panel(NamedTuple):
 class Gallery(Sequence[Level]):
     """A sequence of levels that shows its first `limit` as thumbnails. Of a lazy sequence, only those are made.
 
-    A level is captioned with its file's or its stage's name, else its seed, unless there are `captions` or the levels
-    come as a mapping from caption to level. `overlay` is as in `draw.picture`; problems are those that `checks` find.
+    A level is captioned with its file's or its stage's name, else its seed (and its recipe, if those differ), unless
+    there are `captions` or the levels come as a mapping from caption to level.
+    `overlay` is as in `draw.picture`; problems are those that `checks` find.
     """
 
     levels: Sequence[Level]
@@ -67,15 +69,21 @@ class Gallery(Sequence[Level]):
             return self.levels[index]
         return replace(self, levels=self.levels[index], captions=self.captions and self.captions[index])
 
-    def panel(self, index: int, size: int) -> Panel:
-        level = self.levels[index]
-        if not isinstance(level, Level):
-            raise TypeError(f"a gallery shows levels, not {level!r}; call a recipe for one, as in recipe(seed=1)")
+    def _captions(self, levels: Sequence[Level]) -> list[str]:
+        if self.captions is not None:
+            return [str(self.captions[index]) for index in range(len(levels))]
+        mixed = len({repr(level.recipe) for level in levels}) > 1
+        return [
+            level.name
+            or (f"level {number}" if level.seed is None else f"{level.recipe!r}, " * mixed + f"seed {level.seed}")
+            for number, level in enumerate(levels, 1)
+        ]
+
+    def _panel(self, level: Level, caption: str, size: int) -> Panel:
         problems = level.validate(self.checks, self.movement) if self.overlay == "problems" else []
         marks = overlay_of(level, self.overlay, problems)
-        name = level.name or (f"level {index + 1}" if level.seed is None else f"seed {level.seed}")
         figures = [label for label in marks.legend if any(map(str.isdigit, label))]  # these differ from map to map
-        caption = " · ".join([name if self.captions is None else str(self.captions[index]), *figures])
+        caption = " · ".join([caption, *figures])
         shared = {label: sign for label, sign in legend(level.block, marks).items() if label not in figures}
         return Panel(render(level.block, size, marks), caption, str(problems[0]) if problems else "", shared)
 
@@ -85,7 +93,10 @@ class Gallery(Sequence[Level]):
         if not shown:
             return Picture(card(Image.new("RGB", (0, 0)), [Words("No levels")], []), repr(self))
         columns = self.columns or (3 if shown in (3, 5, 6, 9) else min(shown, 4) if shown <= 16 else 6)
-        panels = [self.panel(index, min(max(width // columns, 48), 400)) for index in range(shown)]
+        levels, size = [self.levels[index] for index in range(shown)], min(max(width // columns, 48), 400)
+        for stray in (level for level in levels if not isinstance(level, Level)):
+            raise TypeError(f"a gallery shows levels, not {stray!r}; call a recipe for one, as in recipe(seed=1)")
+        panels = [self._panel(*pair, size) for pair in zip(levels, self._captions(levels), strict=True)]
         across = max(min(_NARROWEST_PANEL, width // columns), *(panel.map.width for panel in panels))
         images = [
             column([panel.map, 4, Words(panel.caption, BRIGHT, 2), Words(panel.problem, WARNING, 4)], across)
@@ -93,10 +104,10 @@ class Gallery(Sequence[Level]):
         ]
         more = [f"and {len(self) - shown:,} more"] * (len(self) > shown)
         key = {label: sign for panel in panels for label, sign in panel.legend.items() if not label.endswith(NONE)}
-        maps = sheet(images, columns)
-        image = card(maps, [], [key, *(Words(text, BRIGHT) for text in more)])
+        key = dict(sorted(key.items(), key=lambda entry: not isinstance(entry[1], Glyph)))
+        image = card(sheet(images, columns), [], [key, *(Words(text, BRIGHT) for text in more)])
         spots = [
-            Spot((x + (image.width - maps.width) // 2, y + MARGIN, w, h), panels[index].caption, index)
+            Spot((x + MARGIN, y + MARGIN, w, h), panels[index].caption, index)
             for index, (x, y, w, h) in enumerate(places(images, columns))
         ]
         return Picture(image, "\n".join([repr(self), *map(str, panels), *more]), spots)

@@ -17,6 +17,7 @@ from procgen_lab.draw.glyphs import Glyph, sprite
 from procgen_lab.draw.overlays import CUT_OFF
 
 CARD, BRIGHT, QUIET, WARNING = "#20242f", "#f1f3f8", "#aab1c5", "#ff9d9d"
+AXIS, EMPTY, PICKED = "#454b60", "#171a23", "#ffc61a"
 MARGIN, LINE = 12, 18
 _NARROWEST = 340
 
@@ -86,6 +87,14 @@ def write(image: Image.Image, x: float, y: float, text: str, colour: str = QUIET
     image.paste(colour, (round(x - align * mask.width), round(y)), mask)
 
 
+def highlight(image: Image.Image, box: Rect) -> None:
+    """A frame that shows on any ground, kept within the image."""
+    x, y, width, height = box
+    left, top, right, bottom = max(x, 0), max(y, 0), min(x + width, image.width) - 1, min(y + height, image.height) - 1
+    for colour, thickness in (EMPTY, 3), (PICKED, 2):
+        ImageDraw.Draw(image).rectangle((left, top, right, bottom), outline=colour, width=thickness)
+
+
 def _paragraph(words: Words, width: int) -> Image.Image:
     image, x, line = Image.new("RGB", (width, LINE * words.lines), CARD), 0, 0
     for word in words.text.split():
@@ -132,7 +141,7 @@ def column(parts: Sequence[Image.Image | Words | Legend | int], width: int, marg
             continue
         image = _paragraph(part, width) if isinstance(part, Words) else part
         image = image if isinstance(image, Image.Image) else _legend(image, width)
-        placed.append((image, (margin + (width - image.width) // 2, y)))
+        placed.append((image, (margin, y)))
         y += image.height
     page = Image.new("RGB", (width + 2 * margin, y + margin), CARD)
     for image, corner in placed:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ImageColor
 
 from procgen_lab.core.bits import chamber_cells, pack, paint
 from procgen_lab.core.block import Block
@@ -26,11 +27,15 @@ OVERLAYS: tuple[OverlayName, ...] = typing.get_args(OverlayName.__value__)
 CUT_OFF = "#e08a8f"  # always hatched
 ROUTE = "#1668d9"
 _CHAMBER, _CORRIDOR = "#8ec6ea", "#f0a030"
-_NEAR_TO_FAR = np.array([(255, 247, 190), (170, 222, 160), (70, 184, 190), (50, 125, 200), (125, 85, 205)])
-_RAMP = tuple(
-    "#{:02x}{:02x}{:02x}".format(*(round(np.interp(at, range(5), channel)) for channel in _NEAR_TO_FAR.T))
-    for at in np.linspace(0, 4, 64)
-)
+
+
+def ramp(*stops: str) -> tuple[str, ...]:
+    """64 colours that pass evenly through these."""
+    channels, places = np.transpose([ImageColor.getrgb(stop) for stop in stops]), np.linspace(0, 63, len(stops))
+    return tuple("#" + bytes(round(np.interp(at, places, part)) for part in channels).hex() for at in range(64))
+
+
+_RAMP = ramp("#fff7be", "#aadea0", "#46b8be", "#327dc8", "#7d55cd")
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Overlay:
     colours: Sequence[str] = ()
     rings: Sequence[Point] = ()
     line: NDArray[np.int64] | None = None  # rows of x, y
-    boxes: Sequence[Rect] = ()
+    boxes: Sequence[Rect] = ()  # the last stands out, and the others are faint
     legend: dict[str, Sequence[str]] = field(default_factory=dict)  # each label's colour, or its ramp of colours
 
 
@@ -52,8 +57,9 @@ def problems(block: Block, found: Sequence[Problem]) -> Overlay:
         xs, ys = np.array(problem.cells, np.intp).reshape(-1, 2).T
         ink[ys, xs] = 1
     rings = list(dict.fromkeys(cell for problem in found for cell in problem.cause))
-    lost = any(len(problem.cells) > 1 for problem in found)  # a single cell is hidden by the sign that stands on it
-    return Overlay(ink, [CUT_OFF], rings, legend={"cut off": [CUT_OFF]} if lost else {})
+    areas = [problem.check for problem in found if len(problem.cells) > 1]  # one cell is hidden by what stands on it
+    label = "cut off" if {"rooms_reachable", "connected"} & set(areas) else "affected"
+    return Overlay(ink, [CUT_OFF], rings, legend={label: [CUT_OFF]} if areas else {})
 
 
 def distance(block: Block) -> Overlay:

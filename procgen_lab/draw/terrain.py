@@ -11,7 +11,8 @@ from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import ENEMY, KIND, TIER, X, Y
 from procgen_lab.core.names import text_of
 from procgen_lab.core.tiles import STANDARD, TREE, VOID, WALL, WATER
-from procgen_lab.draw.glyphs import OUTLINE, RING, Glyph, glyphs_for, sprite
+from procgen_lab.draw.card import highlight
+from procgen_lab.draw.glyphs import RING, Glyph, glyphs_for, sprite
 from procgen_lab.draw.overlays import CUT_OFF, ROUTE, Overlay
 from procgen_lab.metrics.reach import landmark
 
@@ -91,6 +92,10 @@ def _ground(block: Block, overlay: Overlay, pixels: tuple[int, int]) -> Image.Im
         used = np.flatnonzero(np.bincount(keys.ravel()))
         light = np.array([_light(look, scale) for look in (used % (1 << len(_LOOKS))).tolist()])
         atlas = (palette[used >> len(_LOOKS), None, None] * light[..., None]).clip(0, 255).astype(np.uint8)
+        if scale >= 6 and walkable.any():  # a tree is round, and stands on the first walkable tile
+            around = np.hypot(*(np.indices((scale, scale)) - (scale - 1) / 2)) > 0.52 * scale
+            ground = next(id_ for id_ in block.tileset if walkable[id_])
+            atlas[(used & LEAFY > 0)[:, None, None] & around] = palette[ground]
         cells = atlas.view(np.uint32)[np.searchsorted(used, keys), :, :, 0].transpose(0, 2, 1, 3)
     drawn = tiles.shape[1] * scale, tiles.shape[0] * scale
     return Image.frombytes("RGB", drawn, cells.tobytes(), "raw", "RGBX").resize(pixels, Image.Resampling.BOX)
@@ -123,10 +128,11 @@ def render(block: Block, size: Size = 640, overlay: Overlay = _PLAIN, *, ends: b
 
     if overlay.line is not None:
         pen.line(((overlay.line + 0.5) * scale - 0.5).ravel().tolist(), ROUTE, max(2, cell // 3 | 1), joint="curve")
-    for x, y, width, height in overlay.boxes:
-        (left, top), (right, bottom) = scale * (x, y), scale * (x + width, y + height)
-        pen.rectangle((left - 3, top - 3, right + 2, bottom + 2), outline=OUTLINE, width=4)
-        pen.rectangle((left - 2, top - 2, right + 1, bottom + 1), outline="#ffc61a", width=2)
+    for number, box in enumerate(overlay.boxes, 1):
+        x, y, width, height = np.rint(np.tile(scale, 2) * box).astype(int).tolist()
+        pen.rectangle((x, y, x + width, y + height), outline="#8f8660")
+        if number == len(overlay.boxes):
+            highlight(image, (x - 3, y - 3, width + 6, height + 6))
     things = canvas.entities
     ranks = np.where(things[:, KIND] == ENEMY, things[:, TIER].clip(0, 4), 0)  # a stronger enemy is drawn larger
     for kind, rank in sorted(set(zip(things[:, KIND].tolist(), ranks.tolist(), strict=True))):

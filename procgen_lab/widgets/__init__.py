@@ -3,5 +3,6 @@
 from procgen_lab.widgets.browser import browse
 from procgen_lab.widgets.explorer import explore
 from procgen_lab.widgets.player import playback
+from procgen_lab.widgets.roamer import roam
 
-__all__ = ["browse", "explore", "playback"]
+__all__ = ["browse", "explore", "playback", "roam"]

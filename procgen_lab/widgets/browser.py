@@ -1,6 +1,7 @@
 """`browse`: from a study's charts to the levels behind them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import ipywidgets as ui
@@ -13,17 +14,17 @@ from procgen_lab.checks import PLAYABLE
 from procgen_lab.core.canvas import STATUSES
 from procgen_lab.core.parameters import suggest
 from procgen_lab.core.paths import FOUR_WAY
-from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, WARNING, Words, beside, column, write
+from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, WARNING, Words, beside, column, highlight, write
 from procgen_lab.gallery import Gallery
 from procgen_lab.level import Level
 from procgen_lab.studies.rates import percent
 from procgen_lab.studies.study import Study
-from procgen_lab.widgets.charts import Bins, bars, heat_map, levels
+from procgen_lab.widgets.charts import RoundBins, bars, heat_map, levels
 from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, overlay_buttons, row, watch
 
 type Pick = tuple[int, int] | str  # a bin of the expressive range, or a reason for failing
 
-_PAGE, _CHART = 6, 350
+_PAGE, _CHART = 9, 360
 _TELLING = ("floor_share", "boss_distance", "corridor_length")
 
 
@@ -62,16 +63,17 @@ class Browser(Bench):
         self.on = button("▶", lambda: self.turn_to(self.page + 1), "Further levels")
         pager = row("bar", [self.back, self.on, self.note])
         self.chart.layout.flex = "0 0 auto"
-        shelf = ui.VBox([pager, self.error, self.gallery], layout={"min_width": "0"})
+        shelf = ui.VBox([pager, self.error, self.gallery]).add_class("procgen-view")
         menus = row("bar", [watch(menu, self.refresh) for menu in (self.recipe, self.x, self.y)])
         super().__init__([menus, row("split", [self.chart, shelf]), self.overlay, self.detail, self.code])
         self.refresh()
 
     def refresh(self) -> None:
-        """Sort the recipe's rows into bins, which all recipes share, and pick the fullest."""
-        table = self.study.table
+        """Sort the recipe's rows into bins, and pick the fullest."""
         self._table = self.study.samples[self.recipe.value].rows  # indexed by position in the study's table
-        self.across, self.up = (Bins.over(menu.value, table[menu.value].to_numpy(), 22) for menu in (self.x, self.y))
+        self.across, self.up = (
+            RoundBins.over(menu.value, self._table[menu.value].to_numpy(), 22) for menu in (self.x, self.y)
+        )
         i, j = (bins.index(self._table[bins.name].to_numpy()) for bins in (self.across, self.up))
         self._cells = np.where((i >= 0) & (j >= 0), j * len(self.across) + i, -1)
         counts = np.bincount(self._cells + 1, minlength=len(self.across) * len(self.up) + 1)[1:]
@@ -130,8 +132,7 @@ class Browser(Bench):
             else:
                 shown = list(self.study.levels_at(self._page_rows.index))
                 gallery = Gallery(shown, columns=3, checks=self.checks, movement=self.movement)
-                self.gallery.show(gallery.picture(width=510))
-                self.shown = shown
+                self._sheet, self.shown = gallery.picture(width=500), shown
                 self.error.say("")
         except Exception as error:
             self.error.say(explain(error))
@@ -143,6 +144,9 @@ class Browser(Bench):
         """Enlarge one level of the page, beside its row of the table."""
         self.inspected, self.level = index, self.shown[index] if self.shown else None
         if self.level:
+            sheet, (x, y, width, height) = self._sheet.image.copy(), self._sheet.spots[index].box
+            highlight(sheet, (x - 5, y - 5, width + 10, height + 8))
+            self.gallery.show(replace(self._sheet, image=sheet))
             problems = self.level.validate(self.checks, self.movement)
             large = draw.picture(self.level, self.overlay.value or None, size=(576, 420), problems=problems)
             facts = Image.new("RGB", (270, LINE * len(self.study.metrics) + 2 * MARGIN + 2 * LINE + 4), CARD)

@@ -9,17 +9,30 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, QUIET, WARNING, Spot, write
+from procgen_lab.draw.card import (
+    AXIS,
+    BRIGHT,
+    CARD,
+    EMPTY,
+    LINE,
+    MARGIN,
+    PICKED,
+    QUIET,
+    WARNING,
+    Spot,
+    highlight,
+    write,
+)
+from procgen_lab.draw.overlays import ramp
 
-AXIS, PICKED = "#454b60", "#ffc61a"
-_FEW_TO_MANY = np.array([(52, 70, 122), (50, 125, 200), (70, 184, 190), (170, 222, 160), (255, 247, 190)])
+_HEAT = ramp("#34467a", "#327dc8", "#46b8be", "#aadea0", "#fff7be")
 
 
 @dataclass(frozen=True)
-class Bins:
-    """Round, equal bins over one metric. Each holds its lower edge and not its upper one.
+class RoundBins:
+    """Equal bins whose edges are round, so that a query can name one. Each holds its lower edge and not its upper one.
 
-    >>> bins = Bins.over("rooms", np.array([3, 4, 11, np.nan]), most=5)
+    >>> bins = RoundBins.over("rooms", np.array([3, 4, 11, np.nan]), most=5)
     >>> bins.edges, bins.index(np.array([3, 11, np.nan])), bins.label(1)
     ([2, 4, 6, 8, 10, 12], array([ 0,  4, -1]), 'rooms 4 to 5')
     """
@@ -28,7 +41,7 @@ class Bins:
     edges: list[float]
 
     @classmethod
-    def over(cls, name: str, values: NDArray, most: int) -> Bins:
+    def over(cls, name: str, values: NDArray, most: int) -> RoundBins:
         values = values[np.isfinite(values)]
         low, high = (values.min().item(), values.max().item()) if len(values) else (0, 0)
         whole = bool((values == np.rint(values)).all())
@@ -60,8 +73,9 @@ class Bins:
         """Labels, each with its place along the axis from 0 to 1. A bin of one whole number has it at its middle."""
         single = isinstance(self.edges[0], int) and self.edges[1] - self.edges[0] == 1
         marks = list(enumerate(self.edges[: len(self) + 1 - single]))
-        every = math.ceil(len(marks) / most)
-        return [((i + single / 2) / len(self), f"{edge:,.6g}") for i, edge in marks[::every]]
+        every = next(every for every in (1, 2, 5, 10, len(marks)) if every * most >= len(marks))
+        first = -round(self.edges[0] / (self.edges[1] - self.edges[0])) % every
+        return [((i + single / 2) / len(self), f"{edge:,.6g}") for i, edge in marks[first::every]]
 
 
 def levels(count: int) -> str:
@@ -69,7 +83,7 @@ def levels(count: int) -> str:
 
 
 def histogram(
-    image: Image.Image, box: Sequence[int], bins: Bins, values: NDArray, colour: str, mark: float = math.nan
+    image: Image.Image, box: Sequence[int], bins: RoundBins, values: NDArray, colour: str, mark: float = math.nan
 ) -> list[Spot]:
     """Bars in a box, and a pointer under `mark`. A spot's value is the index of the first value in its bar."""
     (left, top, width, height), pen, found = box, ImageDraw.Draw(image), bins.index(values)
@@ -89,36 +103,35 @@ def histogram(
     return spots
 
 
-def heat_map(across: Bins, up: Bins, counts: NDArray, picked: Any, width: int) -> tuple[Image.Image, list[Spot]]:
+def heat_map(
+    across: RoundBins, up: RoundBins, counts: NDArray, picked: Any, width: int
+) -> tuple[Image.Image, list[Spot]]:
     """`counts[j, i]` on a logarithmic scale of colour. A spot's value is its `(i, j)`."""
     left, top, right, base = 54, 2 * LINE - 2, width - 20, width - 80
     image = Image.new("RGB", (width, base + 2 * LINE + 6), CARD)
     pen, spots, most = ImageDraw.Draw(image), [], int(counts.max())
     xs = np.linspace(left, right, len(across) + 1).round().astype(int).tolist()
     ys = np.linspace(base, top, len(up) + 1).round().astype(int).tolist()
-    pen.rectangle((left - 1, top - 1, right, base), "#171a23", AXIS)
+    pen.rectangle((left - 1, top - 1, right, base), EMPTY, AXIS)
     for j, i in np.argwhere(counts).tolist():
-        pen.rectangle((xs[i], ys[j + 1], xs[i + 1] - 2, ys[j] - 2), _shade(math.log(counts[j, i], max(most, 2))))
+        pen.rectangle(
+            (xs[i], ys[j + 1], xs[i + 1] - 2, ys[j] - 2), _HEAT[round(63 * math.log(counts[j, i], max(most, 2)))]
+        )
         label = f"{across.label(i)}, {up.label(j)}: {levels(counts[j, i])}"
         spots.append(Spot((xs[i], ys[j + 1], xs[i + 1] - xs[i], ys[j] - ys[j + 1]), label, (i, j)))
     for x, y, w, h in (spot.box for spot in spots if spot.value == picked):
-        pen.rectangle((x - 3, y - 3, x + w + 1, y + h + 1), outline="#171a23", width=4)
-        pen.rectangle((x - 3, y - 3, x + w + 1, y + h + 1), outline=PICKED, width=3)
-    for at, text in across.ticks(6):
+        highlight(image, (x - 3, y - 3, w + 5, h + 5))
+    for at, text in across.ticks(8):
         write(image, left + at * (right - left), base + 3, text, align=0.5)
-    for at, text in up.ticks(7):
+    for at, text in up.ticks(9):
         write(image, left - 5, base - at * (base - top) - LINE / 2, text, align=1)
     write(image, MARGIN, 8, f"↑ {up.name}", BRIGHT)
     write(image, right, base + LINE + 3, f"{across.name} →", BRIGHT, align=1)
     write(image, left, base + LINE + 3, "1")
     for step in range(48):
-        pen.line((left + 12 + step, base + LINE + 7, left + 12 + step, base + LINE + 16), _shade(step / 47))
+        pen.line((left + 12 + step, base + LINE + 7, left + 12 + step, base + LINE + 16), _HEAT[step * 63 // 47])
     write(image, left + 65, base + LINE + 3, levels(most))
     return image, spots
-
-
-def _shade(share: float) -> tuple[int, ...]:
-    return tuple(round(np.interp(4 * share, range(5), channel)) for channel in _FEW_TO_MANY.T)
 
 
 def bars(counts: Mapping[str, int], picked: Any, width: int) -> tuple[Image.Image, list[Spot]]:

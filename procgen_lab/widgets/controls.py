@@ -9,7 +9,7 @@ import ipywidgets as ui
 from PIL import Image, ImageDraw
 
 from procgen_lab.core.parameters import Parameter, ParameterError
-from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, write
+from procgen_lab.draw.card import AXIS, BRIGHT, CARD, LINE, MARGIN, write
 from procgen_lab.recipe import Recipe
 from procgen_lab.steps import Step
 from procgen_lab.widgets.screen import Text, watch
@@ -114,11 +114,11 @@ class Controls(ui.VBox):
         for child in self.children:
             if isinstance(child, Text):
                 write(image, MARGIN, y, child.text, BRIGHT)
-                pen.line((MARGIN, y + LINE, width, y + LINE), "#454b60")
+                pen.line((MARGIN, y + LINE, width, y + LINE), AXIS)
             elif isinstance(child, ui.IntSlider | ui.FloatSlider):
                 knob = left + (right - left) * (child.value - child.min) / (child.max - child.min)
                 write(image, MARGIN, y, child.description[:17])
-                pen.line((left, y + 8, right, y + 8), "#454b60", 4)
+                pen.line((left, y + 8, right, y + 8), AXIS, 4)
                 pen.line((left, y + 8, knob, y + 8), "#56b4e9", 4)
                 pen.rounded_rectangle((knob - 3, y + 2, knob + 3, y + 15), 2, BRIGHT)
                 write(image, width, y, f"{child.value:g}", BRIGHT, align=1)

@@ -26,7 +26,7 @@ from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, ove
 from procgen_lab.widgets.tallies import Tally, chart, failures
 
 MAX_RECIPES, MAX_METRICS, MAX_SEEDS = 12, 6, 1_000_000
-_SEARCH = "Next failing"
+_SEARCH, _SEARCH_SECONDS = "Next failing", 60
 
 type Errand = Iterator[Callable[[], object]]
 
@@ -93,7 +93,7 @@ class Explorer(Bench):
         ]
         panels = list(self.controls.values())
         panel = ui.Accordion(panels, titles=list(recipes), selected_index=0) if named else panels[0]
-        view = ui.VBox([self.error, self.screen, self.note], layout={"min_width": "0"})
+        view = ui.VBox([self.error, self.screen, self.note]).add_class("procgen-view")
         bar = row("bar", [self.seed_box, *steps, self.search, ui.Box(layout={"width": "24px"}), self.overlay])
         super().__init__([bar, row("split", [panel.add_class("procgen-controls"), view]), self.chart, self.code])
         self.refresh()
@@ -157,7 +157,7 @@ class Explorer(Bench):
             self.screen.show(gallery.picture(width=560))
         else:
             problems = self.level.validate(checks, movement)
-            self.screen.show(draw.picture(self.level, overlay, size=(576, 420), title="", problems=problems))
+            self.screen.show(draw.picture(self.level, overlay, size=(576, 430), title="", problems=problems))
         self._show_tallies(self.tallies)
 
     def _code(self) -> str:
@@ -206,7 +206,7 @@ class Explorer(Bench):
             return draw.render(self.recipes[spot[0]](spot[1]).block, (200, 120)) if self.tallies else None
 
     def next_failing(self) -> None:
-        """Look through the next million seeds, in the background, for one on which any recipe fails. Or stop."""
+        """Look for a seed on which any recipe fails, in the background, for a million seeds or a minute. Or stop."""
         with self._lock:
             if self.searching.busy:
                 self._end_search()
@@ -215,19 +215,22 @@ class Explorer(Bench):
                 self.searching.start(self._search(list(self.recipes.values()), self._shifted(1)))
 
     def _search(self, recipes: list[Recipe], first: int) -> Errand:
-        questions = Questions(self.questions.checks, self.questions.metrics[:1], self.questions.movement)
-        passed, shown = 0, time.monotonic()
+        passed, shown, deadline = 0, time.monotonic(), time.monotonic() + _SEARCH_SECONDS
         for seeds in portions(first, MAX_SEEDS):
-            failed = [seed for recipe in recipes for seed in seeds[failures(evaluate(recipe, seeds, questions))][:1]]
+            failed = [
+                seed for recipe in recipes for seed in seeds[failures(evaluate(recipe, seeds, self.questions))][:1]
+            ]
             if failed:
                 yield functools.partial(self.go, int(min(failed)))
                 return
             passed += len(seeds)
+            if time.monotonic() > deadline:
+                break
             if time.monotonic() > shown + 0.25:
                 shown = time.monotonic()
                 yield functools.partial(self.note.say, f"No failure yet in {passed:,} seeds…")
             yield lambda: None
-        yield functools.partial(self._end_search, f"No level fails in the next {MAX_SEEDS:,} seeds.")
+        yield functools.partial(self._end_search, f"No level fails in the next {passed:,} seeds.")
 
     def _end_search(self, note: str = "") -> None:
         self.searching.stop()
@@ -245,7 +248,7 @@ class Explorer(Bench):
             controls = next(iter(self.controls.values())).drawn()
             parts: list[Any] = [beside([controls, self.screen.picture.image])]
             parts += [Words(self.error.text, WARNING, 6), self.chart.picture.image]
-            parts += [Words(line, BRIGHT) for line in self.code.text.splitlines()] * (not self.named)
+            parts += [Words(self.code.text.replace("\n", "; "), BRIGHT)] * (not self.named)
             text = [self.code.text, self.screen.text, self.error.text]
             return self._framed(parts, text, "move the sliders, change the seed and click the bars")
 

@@ -10,11 +10,10 @@ from PIL import Image, ImageDraw
 from procgen_lab import draw
 from procgen_lab.core.parameters import Parameter, Range
 from procgen_lab.core.seeds import Seed, as_seed
-from procgen_lab.draw.card import BRIGHT, CARD, WARNING, Words, card, column
+from procgen_lab.draw.card import AXIS, BRIGHT, CARD, PICKED, WARNING, Words, card, column
 from procgen_lab.draw.pictures import legend, overlay_of
 from procgen_lab.draw.terrain import Size
 from procgen_lab.recipe import Recipe
-from procgen_lab.widgets.charts import AXIS, PICKED
 from procgen_lab.widgets.frames import Frame, record
 from procgen_lab.widgets.screen import Bench, Screen, button, row, watch
 
@@ -52,8 +51,8 @@ class Player(Bench):
         self._verdict = [last.failure] if last.failure else list(map(str, self.problems))
         self._legend = legend(last.level.block, overlay_of(last.level, "problems", self.problems), not last.failure)
         self.screen = Screen()
-        self.slider = ui.IntSlider(max=len(frames) - 1, readout=False, layout={"width": "340px"})
-        play = ui.Play(max=len(frames) - 1, interval=self.milliseconds, show_repeat=False)
+        self.slider = ui.IntSlider(len(frames) - 1, max=len(frames) - 1, readout=False, layout={"width": "340px"})
+        play = ui.Play(len(frames) - 1, max=len(frames) - 1, interval=self.milliseconds, show_repeat=False)
         self._link = ui.jslink((play, "value"), (watch(self.slider, self.refresh), "value"))
         jumps = [self._jump_to(index) for index in self.stage_ends]
         super().__init__([row("bar", [play, self.slider, *jumps]), self.screen])
@@ -70,9 +69,10 @@ class Player(Bench):
         frame = self.frames[index]
         if frame is self.frames[-1] and not frame.failure:
             return draw.thumbnail(frame.level, size, self.problems)
-        return draw.render(
-            frame.level.block, size, draw.Overlay(boxes=[frame.focus] if frame.focus else []), ends=False
-        )
+        so_far = self.frames[:index] if frame.focus else []
+        areas = [each.focus for each in so_far if each.step == frame.step and each.focus and min(each.focus[2:]) > 5]
+        boxes = [*areas, frame.focus] if frame.focus else []  # earlier areas leave a trace, such as BSP's cuts
+        return draw.render(frame.level.block, size, draw.Overlay(boxes=boxes), ends=False)
 
     def picture(self, index: int, size: Size = _SIZE) -> draw.Picture:
         """One frame, above a line that shows how far it is and where the steps end."""

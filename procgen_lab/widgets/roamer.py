@@ -7,11 +7,9 @@ from PIL import Image, ImageDraw
 
 from procgen_lab import draw
 from procgen_lab.core.tiles import Point
-from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, WARNING, Spot, Words, beside, column
-from procgen_lab.draw.glyphs import Glyph, sprite
-from procgen_lab.draw.pictures import legend
+from procgen_lab.draw.card import BRIGHT, CARD, EMPTY, LINE, MARGIN, PICKED, WARNING, Spot, Words, beside, column
+from procgen_lab.draw.glyphs import Glyph, glyphs_for, sprite
 from procgen_lab.level import Level
-from procgen_lab.widgets.charts import AXIS, PICKED
 from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, row
 from procgen_lab.world import ChunkedWorld
 
@@ -77,7 +75,7 @@ class Roamer(Bench):
         for j, i in itertools.product(range(span), repeat=2):
             chunk = first[0] + i, first[1] + j
             box = i * pitch, j * pitch, (i + 1) * pitch - 2, (j + 1) * pitch - 2
-            pen.rectangle(box, "#171a23")
+            pen.rectangle(box, EMPTY)
             if chunk in self._thumbnails:
                 image.paste(self._thumbnails[chunk][1], box[:2])
             if chunk in self.arrived or chunk in self.dropped:
@@ -108,9 +106,9 @@ class Roamer(Bench):
         held = (
             f"{len(self.world.loaded)} chunks in memory: {len(self.arrived)} just loaded, {len(self.dropped)} dropped"
         )
-        where = f"You are at {(x, y)}, in chunk {(x // self.world.chunk_size, y // self.world.chunk_size)}"
-        key = {"you": _YOU, "just loaded": [PICKED], "just dropped": [WARNING], "not in memory": [AXIS]}
-        terrain = {label: sign for label, sign in legend(near, draw.Overlay(), False).items() if "(" not in label}
+        where = f"You are at {(x, y)}, in chunk {self.world.chunk_at(x, y)}"
+        key = {"you": _YOU, **glyphs_for(["entrance"]), "just loaded": [PICKED], "just dropped": [WARNING]}
+        terrain = {tile.name: [tile.colour] for tile in near.tileset.values()}
         left = column([Words(held, BRIGHT, 1), 6, overview, 8, key], overview.width, MARGIN)
         right = column([Words(where, BRIGHT, 1), 6, close_up, 6, terrain, 10, *self._nearest_dungeon()], 405, MARGIN)
         return draw.Picture(beside([left, right]), f"{where}\n{held}", spots)

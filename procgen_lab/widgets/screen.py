@@ -11,7 +11,7 @@ import traitlets
 from PIL import Image
 
 from procgen_lab import draw
-from procgen_lab.draw.card import MARGIN, Spot, Words, column
+from procgen_lab.draw.card import MARGIN, PICKED, Spot, Words, column
 from procgen_lab.draw.pictures import check_overlay
 from procgen_lab.recipe import GaveUp, StepError
 
@@ -124,7 +124,7 @@ class Bench(ui.VBox):
 
     def _framed(self, parts: list[Image.Image | Words], text: Iterable[str], hint: str) -> draw.Picture:
         width = max(340, *(part.width for part in parts if isinstance(part, Image.Image)))
-        parts = [*parts, Words(f"▶ Run this cell to {hint}.", "#ffc61a")]
+        parts = [*parts, Words(f"▶ Run this cell to {hint}.", PICKED)]
         padded = [
             column([part], width - 2 * MARGIN, MARGIN // 2) if isinstance(part, Words) else part for part in parts
         ]

@@ -16,10 +16,10 @@ from procgen_lab.recipe import Recipe
 from procgen_lab.studies.rates import percent
 from procgen_lab.studies.rows import Questions, Rows
 from procgen_lab.studies.sample import Rate, Sample
-from procgen_lab.widgets.charts import Bins, histogram
+from procgen_lab.widgets.charts import RoundBins, histogram
 
-COLOURS = ("#56b4e9", "#e69f00", "#00b386", "#cc79a7", "#f0e442", "#a57cf0")
-_WIDTH, _TEXT, _ROW, _ACROSS = 900, 290, 64, 3
+COLOURS = ("#4aa3e8", "#f5823a", "#1fc498", "#e08fbd", "#f2bd2e", "#9edcff")  # the plots' own, lightened for the card
+_WIDTH, _TEXT, _ROW, _ACROSS = 916, 300, 64, 3
 
 
 def failures(rows: Rows) -> NDArray[np.bool_]:
@@ -63,13 +63,13 @@ def chart(tallies: Mapping[str, Tally], metrics: Sequence[str], marks: Mapping[s
         lines += [Words(str(tally), WARNING if tally.rate.failed else BRIGHT, 1), Words(reasons, QUIET, 2 - len(lines))]
         image.paste(column(lines, _TEXT - MARGIN), (MARGIN, top + row * _ROW))
     for index, metric in enumerate(metrics):
-        bins = Bins.over(metric, np.concatenate([tally.metrics[index] for tally in tallies.values()]), pitch // 8)
+        bins = RoundBins.over(metric, np.concatenate([tally.metrics[index] for tally in tallies.values()]), pitch // 8)
         left, width = _TEXT + index * pitch + 8, pitch - 32
         write(image, left, 8, metric, BRIGHT)
         for row, (name, tally) in enumerate(tallies.items()):
             box, mark = (left, top + row * _ROW, width, _ROW - 8), marks[name][index] if name in marks else np.nan
             for spot in histogram(image, box, bins, tally.metrics[index], COLOURS[row % len(COLOURS)], mark):
                 spots.append(spot._replace(value=(name, spot.value + 1)))
-        for at, text in bins.ticks(pitch // 48):
+        for at, text in bins.ticks(pitch // 34):
             write(image, left + at * width, top + len(tallies) * _ROW - 2, text, align=0.5)
     return Picture(image, "\n".join(f"{name}: {tally}" for name, tally in tallies.items()), spots)

@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import nbformat
 from playwright.sync_api import sync_playwright
 
 import procgen_lab
@@ -25,6 +26,13 @@ SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
 PATIENCE = 180  # seconds; a first run compiles
+
+
+def write_notebook(folder, sources):
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    kernel = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), folder / "widgets.ipynb")
+    return folder / "widgets.ipynb"
 
 
 @contextlib.contextmanager
