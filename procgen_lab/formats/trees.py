@@ -84,8 +84,9 @@ def to_tree(value: Any, own: list[Any] | None = None) -> Tree:
             return _label(value.function, own)  # type: ignore[union-attr]
         case metrics.Metric():
             return {"metric": value.name}
-        case _ if _is_value_class(cls := type(value)):
-            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+        case _ if _is_value_class(type(value)):
+            cls: Any = type(value)
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(cls) if field.init}
             return {"class": f"{cls.__module__.removeprefix('procgen_lab.')}.{cls.__name__}", "fields": each(fields)}
     return _label(value, own)
 
@@ -97,9 +98,9 @@ def _label(value: Any, own: list[Any] | None) -> Tree:
 
 
 def _is_value_class(cls: Any) -> bool:
-    return (
-        isinstance(cls, type) and is_built_in(cls) and dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen
-    )  # type: ignore[attr-defined]
+    """Whether it is one of the package's frozen dataclasses."""
+    options = getattr(cls, "__dataclass_params__", None)
+    return bool(options and options.frozen) and isinstance(cls, type) and is_built_in(cls)
 
 
 def _parts(level: Level) -> dict[str, Any]:

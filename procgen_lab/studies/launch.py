@@ -112,6 +112,8 @@ def study(
         return result
     _interrupted = result
     way_on = "lab.interrupted_study() has them" + (", and running it again resumes it" if store else "")
+    if crew.still_running and any(job.doubted for job in jobs):
+        way_on += ". A thread is still in compiled code; if your step never ends, restart Python and use timeout="
     raise Interrupted(f"stopped after {progress.done:,} of {progress.total:,} levels; {way_on}", result) from interrupt
 
 
@@ -122,13 +124,10 @@ def _hire(plan: Plan, workers: int | None, executor: Any, timeout: float | None)
     width = workers or os.process_cpu_count() or 1
     if executor is not None:
         if timeout is not None:
-            raise ValueError(
-                "timeout= has to stop workers, which it cannot do to those of an executor; drop one of them"
-            )
+            raise ValueError("timeout= cannot stop the workers of an executor=; drop one of the two")
         if hasattr(executor, "get_executor"):  # a Dask client
-            return Hired(
-                kit, workers or max(width, sum(executor.nthreads().values())), executor.get_executor(pure=False)
-            )
+            width = max(width, sum(executor.nthreads().values()))
+            executor = executor.get_executor(pure=False)
         if not isinstance(executor, Executor):
             raise TypeError(f"executor={executor!r} is no executor; use one of concurrent.futures, or a Dask client")
         return Hired(kit, workers or getattr(executor, "_max_workers", width), executor)

@@ -7,7 +7,7 @@ import platform
 from dataclasses import asdict, dataclass, replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from procgen_lab.formats.trees import Tree, Unresolved, from_tree, to_tree
 from procgen_lab.studies.identity import digest
@@ -40,16 +40,12 @@ class Entry:
         tree = to_tree(value, own)
         return cls(text, tree, digest(own) if own else "")
 
-    def rebuild(self) -> Any:
-        """The value, or `None` if it needs the user's code, or a step that this version lacks."""
-        try:
-            return from_tree(self.tree)
-        except Unresolved:
-            return None
+    @classmethod
+    def read(cls, fields: dict[str, Any]) -> Entry:
+        return cls(fields["text"], fields["tree"], fields["code"])
 
     def difference(self, new: Entry) -> str | None:
-        """A parameter that a later version adds does not count, as long as it has its default."""
-        if self.tree != new.tree and to_tree(self.rebuild()) != new.tree:
+        if self.tree != new.tree and _up_to_date(self.tree) != new.tree:
             return f"{self.text}, not {new.text}" if self.text != new.text else f"{self.text} with other values"
         if self.code != new.code:
             return f"{self.text} as it was before a change to its code, or to a value that it refers to"
@@ -94,9 +90,11 @@ class Manifest:
             fields = json.loads(path.read_bytes())
             if fields.pop("format") != FORMAT:
                 raise ValueError(f"its format is not {FORMAT!r}")
-            if (version := fields.pop("version")) == VERSION:
-                recipes = {name: Entry(**entry) for name, entry in fields["recipes"].items()}
-                return cls(**fields | {"recipes": recipes, "questions": Entry(**fields["questions"])})._checked()
+            if (version := int(fields.pop("version"))) == VERSION:
+                recipes = {entry["name"]: Entry.read(entry) for entry in fields["recipes"]}
+                settings = {name: dict(setting) for name, setting in fields["settings"]}
+                fields |= {"recipes": recipes, "questions": Entry.read(fields["questions"]), "settings": settings}
+                return cls(**{name: fields[name] for name in cls.__annotations__})._checked()
         except FileNotFoundError, NotADirectoryError:
             raise FileNotFoundError(
                 f"{folder} has no {NAME}; give the folder of lab.study(..., store=folder)"
@@ -110,16 +108,21 @@ class Manifest:
 
     def _checked(self) -> Manifest:
         for name, kind in Manifest.__annotations__.items():
-            if not isinstance(getattr(self, name), getattr(kind, "__origin__", kind)):
+            if not isinstance(getattr(self, name), get_origin(kind) or kind):
                 raise ValueError(f"{name} is {getattr(self, name)!r:.40}")
         for name in {*self.layout.checks, *self.layout.metrics} - self.columns.keys():
             raise ValueError(f"{name} is not among its columns")
-        if not self.recipes or not all(isinstance(self.planned[name], int) for name in self.recipes):
-            raise ValueError("it plans no number of rows")
+        for name in self.recipes:
+            if not isinstance(self.planned[name], int | float):
+                raise ValueError(f"the rows planned for {name} are {self.planned[name]!r}")
         return self
 
     def to_json(self) -> bytes:
-        return json.dumps({"format": FORMAT, "version": VERSION} | asdict(self), indent=1).encode() + b"\n"
+        """What has an order goes in a list, as the keys of a JSON object have none."""
+        fields = {"format": FORMAT, "version": VERSION} | asdict(self)
+        fields["recipes"] = [{"name": name} | asdict(entry) for name, entry in self.recipes.items()]
+        fields["settings"] = [(name, list(setting.items())) for name, setting in self.settings.items()]
+        return json.dumps(fields, indent=1).encode() + b"\n"
 
     @property
     def layout(self) -> Layout:
@@ -128,16 +131,16 @@ class Manifest:
         return Layout(tuple(self.checks), tuple(self.metrics), retries, settings)
 
     def rebuild_questions(self) -> Questions | None:
-        match self.questions.rebuild():
-            case (checks, metrics, movement):
-                return Questions(checks, metrics, movement)
-        return None
+        try:
+            return Questions(*from_tree(self.questions.tree))
+        except Unresolved:
+            return None
 
     def extended(self, new: Manifest, folder: Path) -> Manifest:
         """This manifest with any recipes that `new` adds. Nothing that is here may differ there."""
-        if list(self.columns.items()) != list(new.columns.items()):
+        if self.columns != new.columns:
             odd = sorted({name for name, _ in self.columns.items() ^ new.columns.items()})
-            raise mismatch(folder, f"a table that differs in {', '.join(odd) or 'the order of its columns'}")
+            raise mismatch(folder, f"a table that differs in {', '.join(odd)}")
         pairs = [(self.recipes[name], entry) for name, entry in new.recipes.items() if name in self.recipes]
         for old, entry in [*pairs, (self.questions, new.questions)]:
             if difference := old.difference(entry):
@@ -154,6 +157,16 @@ class Manifest:
 
 def mismatch(folder: Path, what: str) -> StoreError:
     return StoreError(f"{folder} holds rows of {what}. They stay as they are: give this study another folder")
+
+
+def _up_to_date(tree: Tree) -> Tree:
+    """A tree as this version would write it, in which a parameter that has been added since has its default."""
+    try:
+        return to_tree(from_tree(tree))
+    except Unresolved:
+        if isinstance(tree, dict):
+            return {key: _up_to_date(branch) for key, branch in tree.items()}
+        return [_up_to_date(branch) for branch in tree]
 
 
 def _setting(value: Any) -> Tree:

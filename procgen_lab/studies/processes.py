@@ -161,7 +161,7 @@ class _Watchdog(event.Listener):
         self._imported: set[str] = set()
         faulthandler.enable(self._report)
         event.register("numba:compiler_lock", self)
-        sys.meta_path.insert(0, self)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, self)
 
     def arm(self, armed: bool = True) -> None:
         self._armed = armed
@@ -204,8 +204,10 @@ def _follow(parent: int) -> None:
 
 def _perform(task: Task | None) -> Result | None:
     kit = unpack(_parcel)
-    if task is None or _watchdog is None:
-        return task and kit.perform(task)
+    if task is None:  # a test that the kit loads
+        return None
+    if _watchdog is None:
+        return kit.perform(task)
     try:
         return kit.perform(task, _watchdog.arm)
     finally:

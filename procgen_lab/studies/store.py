@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from procgen_lab.core.parameters import suggest
-from procgen_lab.recipe import Recipe
+from procgen_lab.formats.trees import Unresolved, from_tree
 from procgen_lab.studies.manifest import NAME, Manifest, StoreError
 from procgen_lab.studies.parts import Wanted, list_parts, load, read_by_recipe
 from procgen_lab.studies.plan import Lineup, Subjects
@@ -49,10 +49,13 @@ def open_study(folder: str | os.PathLike[str], recipes: Subjects | None = None) 
             if name not in counts:
                 raise StoreError(f"{path} has rows of {name}, which {NAME} does not list; move the file away")
             counts[name] += len(rows)
-    rebuilt = {name: entry.rebuild() for name, entry in manifest.recipes.items()}
-    sources: dict[str, Source] = {name: recipe for name, recipe in rebuilt.items() if isinstance(recipe, Recipe)}
-    if recipes is not None:
-        sources |= _matched(recipes, manifest, folder)
+    sources, notes = {} if recipes is None else _matched(recipes, manifest, folder), list(manifest.notes)
+    for name, entry in manifest.recipes.items():
+        try:
+            sources[name] = sources.get(name) or from_tree(entry.tree)
+        except Unresolved as error:
+            if not entry.code:  # for a user's own code it is expected
+                notes.append(f"The levels of {name} cannot be made again: {error}.")
     layout = manifest.layout
     table, rejected = loaders(parts, layout, counts, {})
     return Study(
@@ -64,7 +67,7 @@ def open_study(folder: str | os.PathLike[str], recipes: Subjects | None = None) 
         settings=layout.settings,
         invalid=manifest.invalid,
         rejected=rejected,
-        notes=manifest.notes,
+        notes=notes,
         complete=all(count >= manifest.planned[name] for name, count in counts.items()),
     )
 

@@ -71,7 +71,7 @@ class Table:
         self._spans = {name: slice(ends[i], ends[i + 1]) for i, name in enumerate(counts)}
         self._present = np.zeros(ends[-1], np.bool_)
         self.filled = dict.fromkeys(counts, 0)
-        kinds = {"seed": np.int64, "status": np.int8}
+        kinds: dict[str, Any] = {"seed": np.int64, "status": np.int8}
         kinds |= {"attempts": np.int32, "accepted_seed": np.int64} if layout.retries else {}
         kinds |= dict.fromkeys(layout.checks, np.int8) | dict.fromkeys(layout.metrics, np.float64)
         kinds |= {"fingerprint": np.int64, "message": np.int32}
@@ -90,7 +90,7 @@ class Table:
             where, count = start + positions[keep], len(keep)
         said = [row for row in rows.messages if positions is None or positions[row] >= 0]
         messages[said] = self._messages.encode(rows.messages[row] for row in said)
-        given = {"attempts": rows.attempts, "accepted_seed": rows.accepted_seeds}
+        given: dict[str, Any] = {"attempts": rows.attempts, "accepted_seed": rows.accepted_seeds}
         given |= {"seed": rows.seeds, "status": rows.status, "fingerprint": rows.fingerprints, "message": messages}
         given |= zip(self.layout.checks, rows.verdicts, strict=True)
         given |= zip(self.layout.metrics, rows.metrics, strict=True)
@@ -107,7 +107,7 @@ class Table:
     def frame(self) -> pd.DataFrame:
         """The rows so far. The frame takes over the memory, so nothing can be added afterwards."""
         columns, layout = self._columns, self.layout
-        counts = [np.count_nonzero(self._present[span]) for span in self._spans.values()]
+        counts = [int(np.count_nonzero(self._present[span])) for span in self._spans.values()]
         for name in columns:
             if len(columns[name]) > sum(counts):
                 columns[name] = columns[name][self._present]

@@ -23,6 +23,7 @@ class Crew:
     """Workers. These are threads, which is all that compiled code needs."""
 
     task_seconds = SHORT_TASK
+    still_running = False  # after `close`
 
     def __init__(self, kit: Kit, width: int) -> None:
         self.kit, self.width = kit, width
@@ -41,6 +42,7 @@ class Crew:
         closing = threading.Thread(target=self._threads.shutdown, kwargs={"cancel_futures": True}, daemon=True)
         closing.start()
         closing.join(2.5 * SHORT_TASK)
+        self.still_running = closing.is_alive()
 
 
 class Hired(Crew):

@@ -105,8 +105,8 @@ class Writer:
             if column == "fingerprint":
                 same = (old[column] == new[column]).to_numpy()
             else:
-                values = (frame[column].to_numpy(float, na_value=np.nan) for frame in (old, new))
-                same = np.isclose(*values, rtol=1e-9, atol=0, equal_nan=True)
+                was, is_ = (frame[column].to_numpy(float, na_value=np.nan) for frame in (old, new))
+                same = np.isclose(was, is_, rtol=1e-9, atol=0, equal_nan=True)
             for i in np.flatnonzero(~same & (new["status"].cat.codes != TIMEOUT))[:1]:
                 what = "level" if column == "fingerprint" else column
                 raise mismatch(

@@ -136,11 +136,20 @@ def test_the_first_format_opens_and_this_version_extends_it(tmp_path):
 
 
 def test_a_parameter_that_a_later_version_adds_does_not_close_a_store(tmp_path):
-    lab.study({"a": g.walk()}, 5, store=tmp_path)
+    what = run_cell(CELL)["what"] | p.crates()
+    lab.study(what, 5, store=tmp_path)
     fields = json.loads((path := tmp_path / manifest.NAME).read_text())
-    del fields["recipes"]["a"]["tree"]["recipe"][0]["parameters"]["turn_chance"]
-    path.write_text(json.dumps(fields))
-    assert len(lab.study({"a": g.walk()}, 9, store=tmp_path).table) == 9
+    del fields["recipes"][0]["tree"]["recipe"][1]["parameters"]["per_room"]
+    path.write_text(json.dumps(fields, sort_keys=True))
+    assert len(lab.study(what, 9, store=tmp_path).table) == 9
+
+
+def test_a_step_that_this_version_lacks_leaves_the_table_and_a_note(tmp_path):
+    lab.study(g.walk(), 5, store=tmp_path)
+    (path := tmp_path / manifest.NAME).write_text(path.read_text().replace('"g.walk"', '"g.stroll"'))
+    opened = lab.open_study(tmp_path)
+    assert len(opened.table) == 5
+    assert "has no g.stroll" in opened.notes[0]
 
 
 def test_a_second_writer_is_turned_away(tmp_path):
