@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from procgen_lab.checks import PLAYABLE
+from procgen_lab.checks.check import counted
 from procgen_lab.core.paths import FOUR_WAY, Movement
 from procgen_lab.draw import OverlayName, Picture, render, sheet
 from procgen_lab.draw.card import BRIGHT, MARGIN, WARNING, Legend, Spot, Words, card, column, places
@@ -117,7 +118,7 @@ class Gallery(Sequence[Level]):
         self.picture().save(path)
 
     def __repr__(self) -> str:
-        return f"<{len(self):,} level{'s' * (len(self) != 1)}>"
+        return f"<{counted(len(self), 'level')}>"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         return self.picture()._repr_mimebundle_()

@@ -59,6 +59,8 @@ def picture(
     <Level 4x1>
     route, 3 steps
     """
+    if not hasattr(level, "block"):
+        raise TypeError(f"{level!r} is no level to draw; call a recipe for one, as in recipe(seed=1)")
     if problems is None:
         problems = level.problems if overlay == "problems" else []
     marks = overlay_of(level, overlay, problems)

@@ -11,6 +11,7 @@ from PIL import Image
 
 from procgen_lab import draw
 from procgen_lab.checks import PLAYABLE
+from procgen_lab.checks.check import counted
 from procgen_lab.core.canvas import STATUSES
 from procgen_lab.core.parameters import suggest
 from procgen_lab.core.paths import FOUR_WAY
@@ -19,7 +20,7 @@ from procgen_lab.gallery import Gallery
 from procgen_lab.level import Level
 from procgen_lab.studies.rates import percent
 from procgen_lab.studies.study import Study
-from procgen_lab.widgets.charts import RoundBins, bars, heat_map, levels
+from procgen_lab.widgets.charts import RoundBins, bars, heat_map
 from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, overlay_buttons, row, watch
 
 type Pick = tuple[int, int] | str  # a bin of the expressive range, or a reason for failing
@@ -102,9 +103,9 @@ class Browser(Bench):
         self.code.say(f"study.table.query({self.query!r})" if pick in STATUSES else f"study.levels({self.query!r})")
         heat, bins = heat_map(self.across, self.up, self._counts, pick, _CHART)
         failed, total = int((~self._table["passed"]).sum()), len(self._table)
-        verdict = f"{failed:,} of {levels(total)} fail ({percent(failed / total)})"
+        verdict = f"{failed:,} of {counted(total, 'level')} fail ({percent(failed / total)})"
         unplaced = total - int(self._counts.sum())
-        lines = [Words(f"{levels(unplaced)} not shown: a metric is undefined" * bool(unplaced))]
+        lines = [Words(f"{counted(unplaced, 'level')} not shown: a metric is undefined" * bool(unplaced))]
         heading = column([*lines, Words(verdict, WARNING if failed else BRIGHT)], _CHART - 2 * MARGIN, MARGIN // 2)
         ranking, reasons = bars(self._reasons, pick, _CHART)
         top = heat.height + heading.height

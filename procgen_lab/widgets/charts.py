@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from procgen_lab.checks.check import counted
 from procgen_lab.draw.card import (
     AXIS,
     BRIGHT,
@@ -78,10 +79,6 @@ class RoundBins:
         return [((i + single / 2) / len(self), f"{edge:,.6g}") for i, edge in marks[first::every]]
 
 
-def levels(count: int) -> str:
-    return f"{count:,} level{'' if count == 1 else 's'}"
-
-
 def histogram(
     image: Image.Image, box: Sequence[int], bins: RoundBins, values: NDArray, colour: str, mark: float = math.nan
 ) -> list[Spot]:
@@ -95,7 +92,7 @@ def histogram(
     spots = []
     for i in np.flatnonzero(counts).tolist():
         pen.rectangle((xs[i], base - math.ceil(height * counts[i] / counts.max()), xs[i + 1] - 2, base - 1), colour)
-        label = f"{bins.label(i)}: {levels(counts[i])}"
+        label = f"{bins.label(i)}: {counted(counts[i], 'level')}"
         spots.append(Spot((xs[i], top, xs[i + 1] - xs[i], height), label, int(np.argmax(found == i))))
     if (at := int(bins.index(np.array(mark)))) >= 0:
         middle = (xs[at] + xs[at + 1]) // 2 - 1
@@ -117,7 +114,7 @@ def heat_map(
         pen.rectangle(
             (xs[i], ys[j + 1], xs[i + 1] - 2, ys[j] - 2), _HEAT[round(63 * math.log(counts[j, i], max(most, 2)))]
         )
-        label = f"{across.label(i)}, {up.label(j)}: {levels(counts[j, i])}"
+        label = f"{across.label(i)}, {up.label(j)}: {counted(counts[j, i], 'level')}"
         spots.append(Spot((xs[i], ys[j + 1], xs[i + 1] - xs[i], ys[j] - ys[j + 1]), label, (i, j)))
     for x, y, w, h in (spot.box for spot in spots if spot.value == picked):
         highlight(image, (x - 3, y - 3, w + 5, h + 5))
@@ -130,7 +127,7 @@ def heat_map(
     write(image, left, base + LINE + 3, "1")
     for step in range(48):
         pen.line((left + 12 + step, base + LINE + 7, left + 12 + step, base + LINE + 16), _HEAT[step * 63 // 47])
-    write(image, left + 65, base + LINE + 3, levels(most))
+    write(image, left + 65, base + LINE + 3, counted(most, "level"))
     return image, spots
 
 
@@ -144,5 +141,5 @@ def bars(counts: Mapping[str, int], picked: Any, width: int) -> tuple[Image.Imag
         write(image, MARGIN, y + 2, name[:18], PICKED if name == picked else QUIET)
         pen.rectangle((left, y + 4, left + length, y + LINE - 1), PICKED if name == picked else WARNING)
         write(image, left + length + 6, y + 2, f"{count:,}")
-        spots.append(Spot((MARGIN // 2, y, width - MARGIN, pitch), f"{name}: {levels(count)}", name))
+        spots.append(Spot((MARGIN // 2, y, width - MARGIN, pitch), f"{name}: {counted(count, 'level')}", name))
     return image, spots

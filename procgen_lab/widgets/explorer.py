@@ -167,7 +167,7 @@ class Explorer(Bench):
         overlay, movement = self.overlay.value or None, self.questions.movement
         asked = {"overlay": repr(overlay)} if overlay != "problems" else {}
         judged = {"checks": repr(list(self.questions.checks))} if self.questions.checks != PLAYABLE else {}
-        judged |= {"movement": f"lab.{movement!r}"} if movement != FOUR_WAY else {}
+        judged |= {"movement": repr(movement)} if movement != FOUR_WAY else {}
         if self.named:
             entries = "".join(f"    {name!r}: {source},\n" for name, source in spelled.items())
             levels = f"{{name: recipe(seed={self.seed!r}) for name, recipe in recipes.items()}}"

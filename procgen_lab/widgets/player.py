@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from procgen_lab import draw
+from procgen_lab.checks.check import counted
 from procgen_lab.core.parameters import Parameter, Range
 from procgen_lab.core.seeds import Seed, as_seed
 from procgen_lab.draw.card import AXIS, BRIGHT, CARD, PICKED, WARNING, Words, card, column
@@ -121,5 +122,5 @@ class Player(Bench):
         title = f"{self.recipe!r}, seed {self.seed}"
         below = [Words(f"✗ {text}", WARNING) for text in self._verdict]
         strip = card(draw.sheet(panels, columns), [Words(title, BRIGHT, 2, bold=True)], [self._legend, *below])
-        text = [f"{title}: {len(self.frames):,} frames", *self._verdict]
+        text = [f"{title}: {counted(len(self.frames), 'frame')}", *self._verdict]
         return self._framed([strip], text, "play it and scrub through it")

@@ -6,6 +6,7 @@ import itertools
 from PIL import Image, ImageDraw
 
 from procgen_lab import draw
+from procgen_lab.core.noise.fractal import MAX_COORDINATE
 from procgen_lab.core.tiles import Point
 from procgen_lab.draw.card import BRIGHT, CARD, EMPTY, LINE, MARGIN, PICKED, WARNING, Spot, Words, beside, column
 from procgen_lab.draw.glyphs import Glyph, glyphs_for, sprite
@@ -100,18 +101,22 @@ class Roamer(Bench):
     def _picture(self) -> draw.Picture:
         (x, y), (across, down) = self.world.position, _CELLS
         overview, spots = self._overview()
-        near = self.world.window((x - across // 2, y - down // 2), across, down).block
+        left, top = (
+            min(max(at - side // 2, -MAX_COORDINATE), MAX_COORDINATE + 1 - side)
+            for at, side in ((x, across), (y, down))
+        )
+        near = self.world.window((left, top), across, down).block
         close_up = draw.render(near, (across * _CELL, down * _CELL), ends=False)
-        _mark(close_up, close_up.width / 2, close_up.height / 2)
+        _mark(close_up, (x - left + 0.5) * _CELL, (y - top + 0.5) * _CELL)
         held = (
             f"{len(self.world.loaded)} chunks in memory: {len(self.arrived)} just loaded, {len(self.dropped)} dropped"
         )
         where = f"You are at {(x, y)}, in chunk {self.world.chunk_at(x, y)}"
         key = {"you": _YOU, **glyphs_for(["entrance"]), "just loaded": [PICKED], "just dropped": [WARNING]}
         terrain = {tile.name: [tile.colour] for tile in near.tileset.values()}
-        left = column([Words(held, BRIGHT, 1), 6, overview, 8, key], overview.width, MARGIN)
-        right = column([Words(where, BRIGHT, 1), 6, close_up, 6, terrain, 10, *self._nearest_dungeon()], 405, MARGIN)
-        return draw.Picture(beside([left, right]), f"{where}\n{held}", spots)
+        wide = column([Words(held, BRIGHT, 1), 6, overview, 8, key], overview.width, MARGIN)
+        close = column([Words(where, BRIGHT, 1), 6, close_up, 6, terrain, 10, *self._nearest_dungeon()], 405, MARGIN)
+        return draw.Picture(beside([wide, close]), f"{where}\n{held}", spots)
 
     def still(self) -> draw.Picture:
         return self._framed([self.screen.picture.image], [self.screen.text], "walk through the world")
