@@ -85,8 +85,7 @@ def _ridges(ax: Axes, columns: Sequence[np.ndarray], most: int, inks: Sequence[s
         if (counts := bins.tally(shown[row])).any():
             first, last = np.flatnonzero(counts)[[0, -1]]
             heights = row + _BASE - 0.84 * counts[first : last + 1] / counts.max()
-            look = {"facecolor": (ink, 0.45), "edgecolor": ink, "linewidth": 0.9}
-            ax.stairs(heights, bins.edges[first : last + 2], baseline=row + _BASE, fill=True, **look)
+            ax.stairs(heights, bins.edges[first : last + 2], baseline=row + _BASE, **_filled(ink))
         n = len(kept[row])
         notes = [f"n = {n:,}" if n else "undefined"] if say_n or n < len(columns[row]) else []
         if n > len(shown[row]):
@@ -104,6 +103,10 @@ def _ridges(ax: Axes, columns: Sequence[np.ndarray], most: int, inks: Sequence[s
     margin = max(1.5 * (bins.size == 1), 0.03 * bins.size) * bins.width
     ax.set_xlim(bins.edges[0] - margin, bins.edges[-1] + margin)
     few_ticks(ax.xaxis, bins.whole)
+
+
+def _filled(colour: str) -> dict[str, Any]:
+    return {"fill": True, "facecolor": (colour, 0.42), "edgecolor": colour, "linewidth": 0.9}
 
 
 def _end_of_bulk(columns: Sequence[np.ndarray]) -> float:
@@ -131,7 +134,7 @@ def expressive_range(
     samples, space = study.pick(recipes), study.expressive_range(x, y, bins)
     size = (4.2, 3.9) if len(samples) == 1 else (3.4, 3.1) if len(samples) <= 3 else (2.6, 2.6)
     axes = panels(ax, len(samples), size, columns=4, beside=1.2, sharex=True, sharey=True)
-    shares = {name: counts / max(1, counts.sum()) for name, counts in space.counts.items()}
+    shares = {name: counts / (counts.sum() or 1) for name, counts in space.counts.items()}
     scale = PowerNorm(0.5, 0, max(share.max() for share in shares.values()) or 1)
     marks = _measured(study, reference, (space.x, space.y))
     for panel, sample in zip(axes, samples, strict=True):
@@ -202,8 +205,7 @@ def corner(study: Study, metrics: Iterable[str], recipes: Names = None, *, bins:
             if column < row:
                 _cloud(panel, sample, names[column], names[row], shared[column], shared[row], inks[sample.name])
             elif (counts := shared[row].tally(sample.values(names[row]))).any():
-                look = {"facecolor": (inks[sample.name], 0.35), "edgecolor": inks[sample.name], "linewidth": 0.9}
-                panel.stairs(counts / counts.max(), shared[row].edges, fill=True, **look)
+                panel.stairs(counts / counts.max(), shared[row].edges, **_filled(inks[sample.name]))
         for axis, which in (panel.xaxis, column), (panel.yaxis, row):
             axis.set_label_text(axis_label(study, names[which]).replace(" (", "\n("))
             few_ticks(axis, shared[which].whole)
@@ -218,7 +220,7 @@ def corner(study: Study, metrics: Iterable[str], recipes: Names = None, *, bins:
 
 def _cloud(ax: Axes, sample: Sample, x: str, y: str, across: Bins, up: Bins, colour: str) -> None:
     counts = tally_pairs(sample.values(x), sample.values(y), across, up)
-    strength = np.where(counts, 0.06 + 0.84 * np.sqrt(counts / max(1, counts.max())), 0)
+    strength = np.where(counts, 0.06 + 0.84 * np.sqrt(counts / (counts.max() or 1)), 0)
     image = np.dstack([np.broadcast_to(to_rgb(colour), (*counts.shape, 3)), strength])
     extent = across.edges[0], across.edges[-1], up.edges[0], up.edges[-1]
     ax.imshow(image, origin="lower", extent=extent, aspect="auto", interpolation="nearest")

@@ -93,7 +93,7 @@ def _curves(ax: Axes, table: pd.DataFrame, legend: bool) -> Any:
     ):
         line = line.sort_values("at")
         at = line["at"] + (0 if numeric else 0.3 * (i - (len(lines) - 1) / 2) / len(lines))
-        look = {"color": ink, "marker": _MARKERS[i % len(_MARKERS)], "markersize": 4, "clip_on": False}
+        look: dict[str, Any] = {"color": ink, "marker": _MARKERS[i % len(_MARKERS)], "markersize": 4, "clip_on": False}
         ax.plot(at, line["mean"], linestyle="-" if numeric else "", label=_label(value), **look)
         ax.vlines(at, line["low"], line["high"], color=ink, linewidth=1.2)
         if numeric:

@@ -120,7 +120,7 @@ class Comparisons(Shown, Mapping[tuple[str, str], Comparison]):
     def __getitem__(self, names: tuple[str, str]) -> Comparison:
         if names not in self._pairs:
             raise KeyError(f"{names!r} is not a pair here; name the two in the study's order, as {next(iter(self))}")
-        rows = self.table[self.table.index.droplevel("measure").isin([names])].droplevel(["a", "b"])
+        rows = self.table[self.table.droplevel("measure").index.isin([names])].droplevel(["a", "b"])
         return Comparison(*names, self._pairs[names].paired, rows, *self._pairs[names].changed_seeds())
 
     def __iter__(self) -> Iterator[tuple[str, str]]:

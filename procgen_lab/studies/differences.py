@@ -71,11 +71,14 @@ class Pair:
             return Row(len(x), len(y), mean_x, mean_y)
         squares = [np.square(each - mean) * (each.min() < each.max()) for each, mean in zip((x, y), means, strict=True)]
         spread = math.sqrt(sum(each.sum() / (len(each) - 1) for each in squares) / 2)
-        change = self.difference(x, y, 2 if rates else 2 * spread, rates)
+        # The size of the deviations that make up the variance: near `spread`, but of a rare event its whole size.
+        fourth, second = sum(np.einsum("i,i", each, each) for each in squares), sum(each.sum() for each in squares)
+        reach = 1.5 * math.sqrt(fourth / second) if spread else 0
+        change = self.difference(x, y, 2 if rates else reach, rates)
         if spread:
             # To first order the effect is a difference of the means of these, which allow for the error in `spread`.
             effect, pull = change.value / spread, change.value / spread**2 / 4
-            linear = self.difference(x + pull * squares[0], y - pull * squares[1], 2 * spread)
+            linear = self.difference(x + pull * squares[0], y - pull * squares[1], reach)
             low, high = (effect + (end - linear.value) / spread for end in linear.interval)
         else:
             effect, low, high = change.value and math.copysign(math.inf, change.value), math.nan, math.nan

@@ -25,7 +25,7 @@ _LEVELS_SEARCHED, _CELLS_SEARCHED = 64, 2_000_000  # for a tile that never appea
 def overview(study: Study) -> Page:
     page, samples = Page(), list(study.samples.values())
     sizes = {len(sample.rows) for sample in samples}
-    each = f", {counted(*sizes, 'level')}{' each' * (len(samples) > 1)}" if len(sizes) == 1 else ""
+    each = f", {counted(min(sizes), 'level')}{' each' * (len(samples) > 1)}" if len(sizes) == 1 else ""
     page.say(f"Study of {counted(len(samples), 'recipe')}{each}", bold=True)
     if not study.complete:
         page.say("Incomplete: it stopped early, and these are the rows that it finished.", bold=True)

@@ -33,6 +33,13 @@ class Reason(NamedTuple):
         return problems[0].reason if problems else "it passes now: the check has changed, or does not repeat itself"
 
 
+class _InFull(pd.DataFrame):
+    """A table that a notebook shows without cutting its sentences short."""
+
+    def _repr_html_(self) -> str:
+        return self.to_html(max_rows=pd.get_option("display.max_rows"))
+
+
 def _last_line(sample: Sample, position: int) -> str:
     """Of a message, which may be a traceback."""
     message = sample.rows["message"].iat[position]
@@ -63,7 +70,7 @@ def count_reasons(sample: Sample, checks: Iterable[str]) -> list[Reason]:
 
 def by_check(samples: Iterable[Sample], checks: Iterable[str], questions: Questions | None) -> pd.DataFrame:
     reasons = [reason for sample in samples for reason in count_reasons(sample, checks)]
-    return _table("check", reasons, [reason.words(questions) for reason in reasons])
+    return _InFull(_table("check", reasons, [reason.words(questions) for reason in reasons]))
 
 
 def by_step(samples: Iterable[Sample], questions: Questions | None) -> pd.DataFrame:
@@ -75,7 +82,7 @@ def by_step(samples: Iterable[Sample], questions: Questions | None) -> pd.DataFr
         for step in sorted(blamed, key=lambda step: -blamed[step].sum()):
             reasons.append(Reason(sample, step, sample.rate(blamed[step]), examined[blamed[step]]))
             words.append(blames[blamed[step].argmax()][step])
-    return _table("step", reasons, words).rename(columns={"failed": "blamed", "rate": "share"})
+    return _InFull(_table("step", reasons, words).rename(columns={"failed": "blamed", "rate": "share"}))
 
 
 def _blame(sample: Sample, position: int, questions: Questions | None) -> dict[str, str]:

@@ -68,7 +68,7 @@ class Search:
             return self.trials(itertools.product(*map(range, sizes)), seeds)
         tried: dict[Choice, Trial] = {}
 
-        def losses(population: NDArray) -> list[float]:
+        def losses(population: NDArray, /) -> Any:
             choices = [tuple(member) for member in population.T.astype(int).tolist()]
             new = [choice for choice in dict.fromkeys(choices) if choice not in tried]
             tried.update(self.trials(new[: budget - len(tried)], seeds))
@@ -76,6 +76,7 @@ class Search:
             return [tried[choice].loss if choice in tried else _INVALID for choice in choices]
 
         options: dict[str, Any] = {"vectorized": True, "updating": "deferred", "polish": False, "tol": 0, "atol": -1}
+        options["callback"] = lambda intermediate_result: len(tried) >= budget  # nothing else stops it early
         differential_evolution(
             losses,
             [(0, size - 1) for size in sizes],
@@ -83,7 +84,6 @@ class Search:
             integrality=[True] * len(sizes),
             popsize=math.ceil(max(10, 1.2 * math.sqrt(budget)) / len(sizes)),
             maxiter=budget,
-            callback=lambda intermediate_result: len(tried) >= budget,
             rng=0,
             **options,
         )

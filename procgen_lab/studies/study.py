@@ -149,7 +149,7 @@ class Study(Shown):
         try:
             picked: Any = self.table.eval(query, level=1) if query is not None else self.table["passed"] | True
         except pd.errors.UndefinedVariableError as error:
-            raise ValueError(f"query={query!r}: {error}; the columns are {', '.join(self.table)}") from None
+            raise ValueError(f"query={query!r}: {error}; the columns are {', '.join(self.table.columns)}") from None
         if not isinstance(picked, pd.Series) or not pd.api.types.is_bool_dtype(picked):
             raise ValueError(f"query={query!r} is not a condition; write one such as 'boss_distance < 20'")
         return self.levels_at(np.flatnonzero(picked.to_numpy(bool, na_value=False) & (self.table["status"] == "ok")))
@@ -167,8 +167,10 @@ class Study(Shown):
             return f"{name} · " * (len(self.samples) > 1) + (which or f"seed {seed}")
 
         keys = np.asarray(rows, np.intp)
-        asked = {"checks": self.questions.checks, "movement": self.questions.movement} if self.questions else {}
-        return Gallery(Lazy(level, keys), Lazy(caption, keys), **asked)
+        gallery = Gallery(Lazy(level, keys), Lazy(caption, keys))
+        if self.questions:
+            gallery.checks, gallery.movement = self.questions.checks, self.questions.movement
+        return gallery
 
     def corridors(self, levels: int = 500) -> pd.DataFrame:
         """A row with the `recipe`, `seed` and `length` of every corridor in each recipe's first `levels`."""

@@ -1,0 +1,115 @@
+import io
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from PIL import Image
+
+import procgen_lab as lab
+from procgen_lab import generators as g
+from procgen_lab import passes as p
+from procgen_lab import plots
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+ODD = r"_$\bad{$"  # a name that Matplotlib would hide from a legend, or choke on as a formula
+
+
+@pytest.fixture(scope="module")
+def study():
+    careless = g.rooms() | p.crates(placement="anywhere")
+    return lab.study({ODD: careless, "caves": g.caves(), "retried": careless.retry()}, seeds=200)
+
+
+@pytest.fixture(scope="module")
+def grid():
+    return lab.study(g.bsp().vary(min_leaf=[8, 10, 12], room_padding=[1, 4]), seeds=30)
+
+
+def words(ax):
+    return [text.get_text() for text in ax.texts]
+
+
+PLOTS = {
+    "failure_rates": lambda study, grid, **ax: plots.failure_rates(study, **ax),
+    "reasons": lambda study, grid, **ax: plots.reasons(study, **ax),
+    "distributions": lambda study, grid, **ax: plots.distributions(study, "room_count", **ax),
+    "effects": lambda study, grid, **ax: plots.effects(study.compare(ODD, "caves"), **ax),
+    "expressive_range": lambda study, grid, **ax: plots.expressive_range(study, "loops", "detour", ODD, **ax),
+    "sweep": lambda study, grid, **ax: plots.sweep(grid, "room_count", **ax),
+    "importance": lambda study, grid, **ax: plots.importance(grid, **ax),
+    "gallery": lambda study, grid, **ax: plots.gallery(study, 2, **ax),
+}
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_a_plot_shows_itself_or_draws_on_given_axes_and_changes_no_setting(name, study, grid):
+    before = dict(mpl.rcParams.copy().find_all("^(?!backend)"))
+    data, _ = PLOTS[name](study, grid)._repr_mimebundle_()
+    assert data["text/plain"] == f"<plots.{name}>"
+    assert Image.open(io.BytesIO(data["image/png"])).convert("RGBA").getpixel((0, 0)) == (255, 255, 255, 255)
+    ax = Figure().subplots()
+    assert PLOTS[name](study, grid, ax=ax) is ax and ax.has_data()
+    assert dict(mpl.rcParams.copy().find_all("^(?!backend)")) == before
+
+
+def test_failure_rates_are_drawn_with_their_intervals_and_the_first_attempts(study):
+    rates = study.failure_rates()
+    lines, dots, _, first = plots.failure_rates(study).axes[0].collections
+    np.testing.assert_allclose([line[:, 0] for line in lines.get_segments()], rates[["low", "high"]])
+    np.testing.assert_allclose(dots.get_offsets()[:, 0], rates["rate"])
+    assert first.get_offsets().tolist() == [[rates.loc["retried", "first_rate"], 2]]
+
+
+def test_a_recipe_keeps_its_colour_when_others_are_left_out(study):
+    dot = plots.failure_rates(study, "caves").axes[0].collections[1]
+    ridge = plots.distributions(study, "loops", ["caves"]).axes[0].patches[0]
+    assert to_hex(dot.get_edgecolor()[0]) == to_hex(ridge.get_edgecolor()) == plots.colours(study)["caves"]
+
+
+def test_distributions_have_units_whole_bins_and_no_zero_for_undefined(study):
+    rooms, steps, corridors = plots.distributions(study, ["room_count", "boss_distance", "corridors"]).axes
+    assert steps.get_xlabel() == "boss_distance (steps)" and len(corridors.patches) == 3
+    assert len(rooms.patches) == 2 and words(rooms)[1] == "undefined"
+    assert set(rooms.patches[0].get_data().edges % 1) == {0.5}
+
+
+def test_expressive_ranges_share_bins_and_colours_and_mark_reference_levels(study):
+    level = g.bsp()(1)
+    a, b, *_ = plots.expressive_range(study, "floor_share", "loops", reference=[level]).axes
+    np.testing.assert_array_equal(a.collections[0].get_coordinates(), b.collections[0].get_coordinates())
+    assert a.collections[0].norm is b.collections[0].norm
+    assert a.collections[1].get_offsets().tolist() == [[level.metrics["floor_share"], level.metrics["loops"]]]
+
+
+def test_a_corner_has_a_panel_for_every_two_metrics(study):
+    figure = plots.corner(study, ["room_count", "floor_share", "dead_ends"])
+    assert len(figure.axes) == 6 and len(figure.legends[0].texts) == 3
+    figure.savefig(io.BytesIO(), format="svg")
+
+
+def test_invalid_settings_are_shown_as_such(grid):
+    assert words(plots.sweep(grid).axes[0]).count("invalid") == len(grid.invalid) == 1
+    legend = plots.sweep(grid, "loops", kind="curves").axes[0].get_legend()
+    assert [text.get_text() for text in legend.texts] == ["1", "4", "invalid"]
+
+
+def test_a_sweep_of_choices_and_a_study_of_one_level():
+    choices = lab.study((g.rooms() | p.crates()).vary(placement=["safe", "anywhere"]), seeds=1)
+    ax = plots.sweep(choices, ["rooms_reachable", "loops"]).axes[0]
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["safe", "anywhere"]
+    for figure in ax.figure, plots.distributions(choices, "loops"), plots.effects(choices.compare(*choices.recipes)):
+        figure.savefig(io.BytesIO(), dpi=20)
+
+
+def test_mistakes_are_named(study):
+    with pytest.raises(ValueError, match="did you mean boss_distance"):
+        plots.distributions(study, ["boss_distanse"])
+    with pytest.raises(ValueError, match="one panel, and this plot has 2"):
+        plots.distributions(study, ["loops", "detour"], ax=Figure().subplots())
+    with pytest.raises(ValueError, match="varies no parameter"):
+        plots.sweep(study)
+    with pytest.raises(TypeError, match=r"pass study.compare\(a, b\)"):
+        plots.effects(study)

@@ -1,0 +1,77 @@
+from typing import Annotated
+
+import pytest
+
+import procgen_lab as lab
+from procgen_lab import generators as g
+from procgen_lab import passes as p
+
+QUICK = {"seeds": 60, "budget": 80, "confirm": 400, "workers": 1}
+
+
+def test_it_finds_a_setting_that_holds_on_other_seeds():
+    recipe, targets = (
+        g.walk(width=40, height=30),
+        {"passed": True, "boss_distance": (25, None), "floor_share": (0.35, 0.5)},
+    )
+    tuned = lab.tune(recipe, targets, **QUICK)
+    assert tuned.found and tuned.obstacle is None and tuned.recipe == recipe.replace(**tuned.setting)
+    assert list(tuned.setting) == ["steps", "turn_chance"] and len(tuned.trials) <= 80
+    assert tuned.study.table["seed"].min() > 60 + 400
+    levels = lab.study(tuned.recipe, range(10**6, 10**6 + 4000)).table
+    rate = (levels["passed"] & (levels["boss_distance"] >= 25) & levels["floor_share"].between(0.35, 0.5)).mean()
+    assert tuned.rate == pytest.approx(rate, abs=3 * (rate * (1 - rate) / 400) ** 0.5)
+    assert repr(tuned) == repr(lab.tune(recipe, targets, **QUICK))
+
+
+def test_the_winners_luck_is_not_reported():
+    """Fifty settings each fail 1% of seeds, on different seeds, so some of them pass all 200 of the search."""
+
+    @lab.generator(compiled=True)
+    def lottery(canvas, rng, *, width: int = 14, height: int = 1, ticket: Annotated[int, lab.Range(1, 50)] = 1):
+        draw = 0.0
+        for _ in range(ticket):
+            draw = rng.random()
+        for x in range(width if draw >= 0.01 else 0):
+            canvas.tiles[0, x] = 2
+
+    tuned = lab.tune(lottery(), {}, seeds=200, confirm=5000, checks=[lab.checks.has_floor()], workers=1)
+    assert len(tuned.trials) == 50 and tuned.trials["(rate)"].max() == 1
+    assert 1 - tuned.rate == pytest.approx(0.01, abs=3 * (0.01 * 0.99 / 5000) ** 0.5)
+
+
+def test_a_target_that_nothing_meets_is_the_obstacle():
+    tuned = lab.tune(g.rooms(), {"floor_share": (0.2, 0.5), "span": (2000, None)}, ["attempts"], **QUICK)
+    assert not tuned.found and tuned.obstacle == "span"
+    assert "The obstacle is span (at least 2000): no setting in the search met it on any level." in repr(tuned)
+
+
+def test_targets_that_conflict():
+    targets = {"room_count": (None, 4), "floor_share": (0.01, 0.9)}
+    tuned = lab.tune(g.rooms(), targets, {"attempts": [3, 10, 40]}, **QUICK)
+    assert tuned.obstacle in ("room_count", "passed") and "without it, up to 100% of levels met the rest" in repr(tuned)
+
+
+def test_choices_are_tried_and_a_parameter_that_does_not_matter_stays_as_it_was():
+    recipe = g.rooms(attempts=60) | p.crates(placement="anywhere", per_room=6)
+    assert lab.tune(recipe, {}, ["placement"], **QUICK).setting["placement"] != "anywhere"
+    tuned = lab.tune(g.rooms() | p.crates(), {"room_count": (12, None)}, ["attempts", "per_room"], **QUICK)
+    assert tuned.found and tuned.setting["per_room"] == 2
+
+
+@pytest.mark.parametrize(
+    ("targets", "parameters", "words"),
+    [
+        ({"bos_distance": (1, 2)}, None, "did you mean boss_distance"),
+        ({"loops": (9, 2)}, None, r"loops=\(9, 2\) is no target"),
+        ({"loops": "many"}, None, "loops='many'"),
+        ({}, ["atempts"], "did you mean attempts"),
+        ({}, {"attempts": (9, 2)}, "is no range"),
+        ({}, {"attempts": (0, 9)}, "attempts=0 is too small"),
+        ({}, {"attempts": []}, "nothing to try"),
+        ({}, {"min_side": [20, 21]}, "no setting that was tried is valid: min_side=21"),
+    ],
+)
+def test_mistakes_are_named(targets, parameters, words):
+    with pytest.raises(ValueError, match=words):
+        lab.tune(g.rooms(), targets, parameters, **QUICK)
