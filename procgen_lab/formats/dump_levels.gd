@@ -18,7 +18,6 @@ static func dump(root: Node, generate: Callable, seeds: Array, path: String) -> 
 		await generate.call(level_seed)
 		var level := describe(root)
 		if level.is_empty():
-			push_error("dump_levels: needs TileMapLayer nodes that share one TileSet size, with square tiles")
 			return ERR_INVALID_DATA
 		level["seed"] = str(level_seed)
 		levels.append(level)
@@ -36,18 +35,20 @@ static func describe(root: Node) -> Dictionary:
 	var nodes := _living(root)
 	var maps := nodes.filter(func(node: Node) -> bool: return node is TileMapLayer and node.enabled and node.tile_set)
 	if maps.is_empty():
-		return {}
+		return _refuse("there is no TileMapLayer with a TileSet")
 	var grid: TileMapLayer = maps[0]
 	var size := grid.tile_set.tile_size
 	var level := {"layers": [], "objects": [], "rooms": []}
 	for map: TileMapLayer in maps:
 		if map.tile_set.tile_shape != TileSet.TILE_SHAPE_SQUARE or map.tile_set.tile_size != size:
-			return {}
+			return _refuse("%s must have square tiles, of the same size as the other layers" % map.name)
 		var shift := Vector2i((grid.to_local(map.global_position) / Vector2(size)).round())
 		var data := Marshalls.raw_to_base64(map.tile_map_data) if map.tile_map_data else ""
 		level.layers.append({"path": _path(root, map), "shift": [shift.x, shift.y], "data": data})
 	for node: Node in nodes.slice(1):
 		if node is Marker2D or (node is Node2D and node is not TileMapLayer and node.scene_file_path):
+			if node is Marker2D and str(node.name).begins_with("@") and not node.has_meta("kind"):
+				return _refuse("Godot has renamed a marker %s; name it, and use add_child(marker, true)" % node.name)
 			var cell := grid.local_to_map(grid.to_local(node.global_position))
 			var named := _path(root, node) if node is Marker2D else node.scene_file_path.get_file().get_basename()
 			level.objects.append([node.get_meta("kind", named), [cell.x, cell.y]])
@@ -56,6 +57,11 @@ static func describe(root: Node) -> Dictionary:
 			if room is Rect2i:
 				level.rooms.append([room.position.x, room.position.y, room.size.x, room.size.y])
 	return level
+
+
+static func _refuse(reason: String) -> Dictionary:
+	push_error("dump_levels: " + reason)
+	return {}
 
 
 static func _path(root: Node, node: Node) -> String:

@@ -18,7 +18,7 @@ from procgen_lab.formats.disk import SUFFIXES
 from procgen_lab.formats.notes import LABEL, annotate, as_thing, integers, notes_on, parse, things_of, typed
 from procgen_lab.level import Level
 
-_NOTES_LINE = re.compile(rf'^("?){LABEL}: (.*?)\1[,;\s]*\Z', re.MULTILINE)
+_NOTES_LINE = re.compile(rf'("?){LABEL}: (.*)\1')
 
 
 def _floor(tiles: Sequence[Tile]) -> Tile:
@@ -28,10 +28,10 @@ def _floor(tiles: Sequence[Tile]) -> Tile:
 
 def split_notes(text: str) -> tuple[str, Any]:
     """A text without its last line, if that holds notes; and the notes. In CSV the line is a quoted cell."""
-    start = text.rfind("\n", 0, max(text.find(f"{LABEL}: {{"), 0)) + 1
-    if not start:
+    if (label := text.find(f"{LABEL}: {{")) < 0:
         return text, None
-    if not (line := _NOTES_LINE.match(text, start)):
+    start = label - text.endswith('"', 0, label)
+    if not (line := _NOTES_LINE.fullmatch(text[start:].strip(",; \t\r\n"))):
         raise ValueError(f"the line of {LABEL} notes is cut short, or is not the last")
     return text[:start], parse(line[2].replace('""', '"') if line[1] else line[2])
 

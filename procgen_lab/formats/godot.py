@@ -13,7 +13,7 @@ from procgen_lab.core.drawing import Drawing, Layer, Meaning, Placed, Symbol, Th
 from procgen_lab.core.tiles import STANDARD, Point
 from procgen_lab.formats.disk import Request, read_text
 from procgen_lab.formats.godot_export import CELL, write
-from procgen_lab.formats.notes import LABEL, annotate, as_thing, integers, parse, seed_in, typed
+from procgen_lab.formats.notes import LABEL, annotate, as_thing, integers, parse, seed_in, tileset_name, typed
 from procgen_lab.formats.tscn import Section, inside, sections, unquote
 
 __all__ = ["dumped", "read", "write"]
@@ -103,7 +103,9 @@ def read(request: Request) -> Iterator[Drawing]:
         layers += _layer(name, _bytes(section.properties["tile_map_data"]), shift, request)
     drawing = Drawing(layers, [placed for node in nodes for placed in _objects(node, resources, grid, size)])
     if notes:
-        annotate(drawing, notes[0])
+        tilesets = [_resource(reference, resources) for reference in references if reference]
+        names = [part.attributes.get("path") or unquote(part.properties.get("resource_name", "")) for part in tilesets]
+        annotate(drawing, notes[0], list(map(tileset_name, names)))
         drawing.frame, drawing.shift = (*drawing.shift, *integers(notes[0]["size"], 2)), (0, 0)
     yield drawing
 

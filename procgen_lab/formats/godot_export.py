@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from procgen_lab.core.tiles import Point, Tile
 from procgen_lab.formats.atlas import Atlas, paint
 from procgen_lab.formats.disk import check_bytes
-from procgen_lab.formats.notes import LABEL, compact, notes_on, things_of
+from procgen_lab.formats.notes import LABEL, compact, notes_on, things_of, tileset_name
 from procgen_lab.formats.tscn import quote
 from procgen_lab.level import Level
 
@@ -52,7 +52,7 @@ def write(
         parts += _tileset(list(level.tileset.values()), tile_size)
     else:
         parts.append(f'[ext_resource type="TileSet" path={quote(os.fspath(tileset))} id="tiles"]\n')
-    notes = notes_on(level, painting.by_tile)
+    notes = notes_on(level, painting.by_tile) | {"drawn_with": tileset_name(tileset), "tile_size": tile_size}
     seeds = {f"metadata/{key}": notes[key] for key in ("seed", "accepted_seed") if notes[key]}
     parts.append(_section('node name="Level" type="Node2D"', {"texture_filter": 1} | seeds))
     for name, cells in painting.layers.items():
@@ -61,7 +61,7 @@ def write(
         parts.append(_node(name, "TileMapLayer", ".", data | {"tile_set": reference}))
     parts += _markers(level, tile_size)
     # Last, so that a scene that was cut short is not taken for a whole one.
-    parts.append(_node("Notes", "Node", ".", {f"metadata/{LABEL}": quote(compact(notes | {"tile_size": tile_size}))}))
+    parts.append(_node("Notes", "Node", ".", {f"metadata/{LABEL}": quote(compact(notes))}))
     return {path: "\n".join(parts).encode()}
 
 
@@ -91,7 +91,7 @@ def _tileset(tiles: Sequence[Tile], size: int) -> Iterator[str]:
     yield _section('sub_resource type="TileSetAtlasSource" id="atlas"', source)
     yield _section(
         'sub_resource type="TileSet" id="tiles"',
-        {"tile_size": f"Vector2i({size}, {size})", "physics_layer_0/collision_layer": 1}
+        {"resource_name": quote(LABEL), "tile_size": f"Vector2i({size}, {size})", "physics_layer_0/collision_layer": 1}
         | {"custom_data_layer_0/name": '"name"', "custom_data_layer_0/type": 4}
         | {"custom_data_layer_1/name": '"walkable"', "custom_data_layer_1/type": 1}
         | {"sources/0": 'SubResource("atlas")'},

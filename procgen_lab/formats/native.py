@@ -17,6 +17,7 @@ from procgen_lab.formats.disk import Request, read_text
 from procgen_lab.formats.notes import (
     annotate,
     as_thing,
+    below,
     check_version,
     compact,
     entities_of,
@@ -54,11 +55,10 @@ def _level(tree: Mapping[str, Any]) -> Level:
     rows = typed(tree["tiles"], list)
     if len(rows) != height or any(len(row) != width for row in rows):
         raise ValueError(f"its tiles are not the {height} rows of {width} that its size says")
-    numbers, ids = np.array(rows), np.full(256, -1, np.int16)
+    ids = np.full(256, -1, np.int16)
     for entry in tree["tileset"]:
-        ids[entry["symbols"]] = tileset.id(entry["name"])
-    whole = numbers.dtype.kind == "i" and numbers.ndim == 2 and numbers.min() >= 0 and numbers.max() < 256
-    if not whole or (tiles := ids[numbers]).min() < 0:
+        ids[integers(entry["symbols"], 1)] = tileset.id(entry["name"])
+    if (tiles := ids[below(256, np.array(rows).reshape(height, width))]).min() < 0:
         raise ValueError("some of its tiles are not symbols of its tileset")
 
     ends = {end: integers(tree[end], 2) for end in ("start", "goal") if tree[end] is not None}

@@ -1,9 +1,14 @@
 """Notes: the JSON in which an export says what its symbols mean, so that it loads again without a legend."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from pathlib import PurePath
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from procgen_lab.core.drawing import Drawing, Meaning, Symbol, Thing
 from procgen_lab.core.names import text_of
@@ -27,7 +32,9 @@ def compact(tree: Any) -> str:
 
 
 def typed[Value](value: Any, kind: type[Value]) -> Value:
-    """The value, which came from a file, if it is of this type."""
+    """The value, which came from a file, if it is of this type. Godot writes back every number of JSON as 1.0."""
+    if kind is int and type(value) is float and value.is_integer():
+        value = int(value)
     if type(value) is not kind or (type(value) is int and abs(value) >= 2**63):
         raise TypeError(f"{value!r:.40} is no {kind.__name__}")
     return value
@@ -37,6 +44,13 @@ def integers(values: Iterable[Any], count: int) -> Any:
     if len(values := tuple(typed(value, int) for value in values)) != count:
         raise TypeError(f"{values!r:.40} should be {count} numbers")
     return values
+
+
+def below(limit: int, numbers: NDArray) -> NDArray[np.int64]:
+    """An array that came from a file, if it holds only whole numbers from 0 up to the limit."""
+    if numbers.dtype.kind not in "iuf" or not 0 <= numbers.min() <= numbers.max() < limit or (numbers % 1).any():
+        raise ValueError("some of its cells are not tile ids")
+    return numbers.astype(np.int64, copy=False)
 
 
 def as_thing(kind: Any, tier: Any = 0, solid: Any = False) -> Thing:
@@ -90,14 +104,20 @@ def seed_in(notes: Mapping[str, Any], key: str = "seed") -> int | None:
     return None if notes[key] is None else as_seed(int(typed(notes[key], str)))
 
 
-def annotate(drawing: Drawing, notes: Mapping[str, Any]) -> Drawing:
-    """Tell a drawing what the notes that came with it say."""
+def tileset_name(path: str | os.PathLike[str] | None) -> str:
+    """What the notes call a tileset file, or the one that comes with an export."""
+    return LABEL if path is None else PurePath(path).stem
+
+
+def annotate(drawing: Drawing, notes: Mapping[str, Any], tilesets: Sequence[str] = ()) -> Drawing:
+    """Tell a drawing what the notes that came with it say. With other `tilesets`, its symbols mean something else."""
     check_version(notes)
     drawing.tiles = [as_tile(entry) for entry in notes["tileset"]]
     drawing.known = {None: Meaning(STANDARD["void"])} | {
         tuple(symbol) if isinstance(symbol, list) else symbol: Meaning(tile)
         for tile, entry in zip(drawing.tiles, notes["tileset"], strict=True)
         for symbol in entry["symbols"]
+        if all(name == notes["drawn_with"] for name in tilesets)
     }
     drawing.declared, drawing.places_rooms = True, typed(notes["places_rooms"], bool)
     drawing.shift = integers(notes["origin"], 2)

@@ -61,14 +61,15 @@ def _validated(levels: Iterable[Level], checks: Iterable[CheckLike]) -> Iterator
 
 
 def _seeds(levels: Iterable[Level]) -> dict[str, Any]:
-    recipe, seeds = None, []
+    first, seeds = None, []
     for level in levels:
         if level.seed is None:
             raise ValueError(f"{level!r} has no seed; pack the levels themselves")
-        if seeds and level.recipe != recipe:
-            raise ValueError(f"the seeds are for both {recipe!r} and {level.recipe!r}; pack one recipe's at a time")
-        recipe = level.recipe
+        first = first or level
+        if level.recipe != first.recipe:
+            raise ValueError(f"the seeds are for {first.recipe!r} and {level.recipe!r}; pack one recipe's at a time")
         seeds.append(str(level.accepted_seed))
+    recipe = first and first.stages[-1].recipe  # without its retries
     return {"recipe": recipe and repr(recipe), "seeds": seeds}
 
 

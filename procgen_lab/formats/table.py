@@ -35,6 +35,8 @@ def _symbol(field: str) -> Symbol:
 def read(request: Request) -> Iterator[Drawing]:
     text, notes = split_notes(read_text(request.path))
     lines = text.splitlines()
+    if lines and lines[0].startswith("sep="):  # a hint for Excel
+        lines[0] = ""
     first = next((line for line in lines if line.strip()), "")
     delimiter = max(",;\t", key=re.sub('"[^"]*"', "", first).count)
     numbers: dict[str, int] = defaultdict(lambda: len(numbers))
@@ -61,7 +63,20 @@ def read(request: Request) -> Iterator[Drawing]:
         if len(row) < right:
             raise ValueError(f"line {line} has {len(row)} of {right} cells; the file must be a grid and nothing else")
     layer = Layer.of("table", np.array([row[left:right] for _, row in rows]), symbols.__getitem__)
+    if _has_header(layer, request):
+        raise ValueError(f"line {rows[0][0]} looks like a header; the file must be a grid and nothing else")
     yield _TABLE.drawing(layer, notes, _KNOWN)
+
+
+def _has_header(layer: Layer, request: Request) -> bool:
+    """Words or column numbers above a grid of numbers, which a legend with `...` would take for tiles."""
+    top = [layer.symbols[number] for number in layer.cells[0].tolist()]
+    rest = {layer.symbols[number] for number in np.unique(layer.cells[1:]).tolist()}
+    if not rest or any(isinstance(symbol, str) for symbol in rest):
+        return False
+    numbered = top == [None, *range(len(top) - 1)] or (top == list(range(len(top))) and len(top) > len(rest) + 1)
+    unknown = [symbol for symbol in top if str(symbol) not in request.legend.symbols and symbol is not None]
+    return bool(numbered and unknown) or any(isinstance(symbol, str) for symbol in unknown)
 
 
 def write(level: Level, path: Path, *, notes: bool | None = None) -> dict[Path, bytes]:

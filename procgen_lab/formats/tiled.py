@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from procgen_lab.core.drawing import Drawing, Layer, Placed, enclosing
 from procgen_lab.core.tiles import Point
 from procgen_lab.formats.disk import Request, read_text
-from procgen_lab.formats.notes import LABEL, annotate, as_thing, parse
+from procgen_lab.formats.notes import LABEL, annotate, as_thing, below, parse, tileset_name
 from procgen_lab.formats.tiled_export import MAX_GID, write
 from procgen_lab.formats.tmx import Tree, from_xml
 
@@ -63,8 +63,10 @@ def drawing(tree: Tree, request: Request) -> Drawing:
         _object(entry, tree, referred, offset, size) for _, layer, offset in found for entry in layer.get("objects", ())
     ]
     result = Drawing(layers, objects)
-    notes = _properties(tree).get(LABEL)
-    return annotate(result, parse(notes)) if notes else result
+    if notes := _properties(tree).get(LABEL):
+        first = tree["tilesets"][0]
+        annotate(result, parse(notes), [tileset_name(first.get("source") or first["name"])])
+    return result
 
 
 def _flattened(group: Tree, prefix: str, offset: complex, shifts: bool) -> Iterator[tuple[str, Tree, complex]]:
@@ -109,9 +111,7 @@ def _cells(name: str, data: str | list[int], layer: Tree, count: int) -> NDArray
         raise ValueError(f"the cells of layer {name!r} are damaged: {error}") from None
     if cells.shape != (count,):
         raise ValueError(f"layer {name!r} should have {count:,} cells, and has {cells.size:,}")
-    if cells.dtype.kind not in "iu" or cells.min() < 0 or cells.max() >= 2**32:
-        raise ValueError(f"the cells of layer {name!r} are not all tile ids")
-    return cells
+    return below(2**32, cells)
 
 
 def _unpacked(data: bytes, compression: str | None, size: int) -> bytes:

@@ -11,7 +11,7 @@ import numpy as np
 from procgen_lab.core.tiles import Tile
 from procgen_lab.formats.atlas import Atlas, paint
 from procgen_lab.formats.disk import check_bytes
-from procgen_lab.formats.notes import LABEL, compact, notes_on, things_of
+from procgen_lab.formats.notes import LABEL, compact, notes_on, things_of, tileset_name
 from procgen_lab.formats.tmx import Tree, to_xml
 from procgen_lab.level import Level
 
@@ -60,6 +60,7 @@ def write(
     layers.append({"type": "objectgroup", "name": "Entities", "objects": things})
 
     notes = notes_on(level, {id_: [tile + 1 for (tile,) in tiles] for id_, tiles in painting.by_tile.items()})
+    notes["drawn_with"] = tileset_name(tileset)
     tree = {
         "type": "map",
         "version": "1.8",

@@ -113,6 +113,15 @@ def test_a_grid_with_notes_can_be_edited(tmp_path):
     assert (level.to_text(), list(level.entities["kind"])) == ("#S'E", ["bat"])
 
 
+@pytest.mark.parametrize("suffix", [".tscn", ".tmx"])
+def test_an_export_with_another_tileset_needs_a_legend(suffix, tmp_path):
+    atlas = {"floor": (0, 0, 0) if suffix == ".tscn" else 0}
+    lab.save(drawn("S.E"), path := tmp_path / f"a{suffix}", tileset="cave.res", atlas=atlas)
+    path.write_text(path.read_text().replace("cave.res", "town.res"))
+    with pytest.raises(FileError, match="no known meaning"):
+        lab.load(path)
+
+
 def test_json_keeps_the_recipe_and_the_retries(tmp_path):
     recipe = (g.rooms() | p.crates(placement="anywhere", per_room=6)).retry()
     level = next(level for level in map(recipe, range(50)) if level.accepted_seed != level.seed)
@@ -146,6 +155,12 @@ def test_version_1_of_the_json_format_opens():
     assert level.to_text() == "#####\n#SC%#\n#k.E#\n#####"
     assert (level.seed, level.origin, level.rooms.tolist()) == (9007199254740993, (-3, 2), [[1, 1, 3, 2]])
     assert level.entities.to_numpy().tolist() == [["crate", 2, 1, 0], ["key", 1, 2, 0], ["bat", 2, 2, 3]]
+
+
+def test_json_that_godot_has_written_back(tmp_path):
+    original = DATA / "level_version_1.json"
+    (tmp_path / "a.json").write_text(json.dumps(json.loads(original.read_text(), parse_int=float)))
+    assert lab.load(tmp_path / "a.json") == lab.load(original)
 
 
 def test_a_later_version_is_refused(tmp_path):

@@ -1,0 +1,192 @@
+"""Godot's scenes, and our exports and dump script in the engine itself."""
+
+import base64
+import json
+import shutil
+import struct
+import subprocess
+
+import numpy as np
+import pytest
+
+import procgen_lab as lab
+from procgen_lab import generators as g
+from procgen_lab import passes as p
+from procgen_lab.formats import DUMP_SCRIPT, FileError
+from tests.formats.test_round_trips import AWKWARD, built, contents
+from tests.support import run_godot
+
+LEGEND = {(0, 0, 0): "floor", (0, 1, 0): "wall"}
+TILESET = '[gd_resource type="TileSet" format=3]\n[resource]\ntile_size = Vector2i(32, 32)\n'
+
+
+def packed(*cells):
+    return b"\0\0" + b"".join(struct.pack("<hhHHHH", *cell, *[0] * (6 - len(cell))) for cell in cells)
+
+
+def scene(*cells, layer="", nodes=""):
+    return f"""[gd_scene format=4]
+[ext_resource type="TileSet" path="res://tiles.tres" id="1_a"]
+[ext_resource type="PackedScene" path="res://props/box.tscn" id="2_b"]
+[node name="Root" type="Node2D"]
+editor_description = "a string that spans
+[node name=\\"lines\\" type=\\"TileMap\\"]"
+[node name="Main map" type="TileMapLayer" parent="." groups=["a", "b"]]
+tile_map_data = PackedByteArray("{base64.b64encode(packed(*cells)).decode()}")
+tile_set = ExtResource("1_a")
+{layer}
+{nodes}"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, *args, tileset=TILESET, **options):
+        (tmp_path / "project.godot").touch()
+        (tmp_path / "levels").mkdir(exist_ok=True)
+        (tmp_path / "levels/a.tscn").write_text(text)
+        if tileset:
+            (tmp_path / "tiles.tres").write_text(tileset)
+        return lab.load(tmp_path / "levels/a.tscn", *args, **options)
+
+    return load
+
+
+def test_the_bytes_of_a_cell(tmp_path):
+    lab.save(built(".", origin=(-1, 2)), tmp_path / "a.tscn", tileset="res://t.tres", atlas={"floor": (1, 3, 4)})
+    assert 'PackedByteArray("AAD//wIAAQADAAQAAAA=")' in (tmp_path / "a.tscn").read_text()
+    assert lab.load(tmp_path / "a.tscn").origin == (-1, 2)
+
+
+def test_sparse_flipped_and_erased_cells(load):
+    text = scene((1, -1, 0, 1), (-2, -1, 0, 0, 0, 4096), (9, 9, *[0xFFFF] * 4), (0, -1, 7, 3, 3, 1))
+    with pytest.raises(FileError, match=r"empty \(1 cell\), \(7, 3, 3, 1\) \(1 cell\)"):
+        load(text, LEGEND)
+    level = load(text, LEGEND | {7: "water", None: "void"})
+    assert (level.to_text()[1:], level.origin) == ("_~#", (-2, -1))
+
+
+def test_bytes_as_numbers(load):
+    data = packed((0, 0), (1, 0, 0, 1))
+    text = scene((0, 0), (1, 0, 0, 1)).replace(f'"{base64.b64encode(data).decode()}"', ", ".join(map(str, data)))
+    assert load(text, LEGEND).walkable.tolist() == [[True, False]]
+
+
+def test_markers_are_placed_on_the_layers_grid(load):
+    nodes = """
+[node name="Things" type="Node2D" parent="."]
+position = Vector2(100, 0)
+[node name="Start" type="Marker2D" parent="Things"]
+position = Vector2(32, 32)
+[node name="Box7" parent="Things" instance=ExtResource("2_b")]
+position = Vector2(96, 32)
+[node name="Exit2" type="Marker2D" parent="Main map"]
+position = Vector2(112, 16)
+"""
+    text = scene(*((x, 0) for x in range(4)), layer="position = Vector2(100, 0)\nscale = Vector2(2, 2)", nodes=nodes)
+    legend = LEGEND | {"box": "crate", "Exit": "goal"}
+    with pytest.raises(FileError, match="give tile_size="):
+        load(text, legend, tileset=None)
+    assert load(text, legend, tileset=None, tile_size=32).to_text() == load(text, legend).to_text() == "SC.E"
+
+
+def test_square_grids_only(load):
+    with pytest.raises(FileError, match="hexagonal; square grids only"):
+        load(scene((0, 0)), LEGEND, tileset=TILESET + "tile_shape = 3\n")
+
+
+def engine(folder, script):
+    """What the script prints as JSON."""
+    (folder / "main.gd").write_text(f"extends Node\n{script}\n    get_tree().quit()\n")
+    command = [run_godot(), folder, "--quit-after", "200"]  # frames; a script error would leave it running
+    done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=150)
+    assert all("at exit" in line for line in done.stderr.splitlines() if "ERROR" in line), done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+
+
+def test_exports_load_in_the_engine(tmp_path):
+    awkward = built("..#/~._", entities=[(AWKWARD, 1, 1, 2, True)], origin=(-2, -1), start=(0, 0))
+    levels = [(g.rooms(width=24, height=20) | p.crates())(9007199254740993), awkward]
+    for i, level in enumerate(levels):
+        lab.save(level, tmp_path / f"{i}.tscn")
+    script = """
+func _ready():
+    for i in 2:
+        var root = load("res://%d.tscn" % i).instantiate()
+        add_child(root)
+        await get_tree().physics_frame
+        await get_tree().physics_frame
+        var found = {"cells": [], "markers": [], "seed": root.get_meta("seed", 0)}
+        var map = root.get_node("Floor")
+        var texture = map.tile_set.get_source(0).texture
+        for layer in [map, root.get_node("Walls")]:
+            for cell in layer.get_used_cells():
+                var probe = PhysicsPointQueryParameters2D.new()
+                probe.position = layer.map_to_local(cell) + Vector2(1, 2)
+                var hits = not root.get_world_2d().direct_space_state.intersect_point(probe).is_empty()
+                var left = 16 * layer.get_cell_atlas_coords(cell).x
+                var colours = [left, left + 15].map(func(x): return texture.gradient.sample(x / (texture.width - 1.0)))
+                var tile = layer.get_cell_tile_data(cell).get_custom_data("name")
+                colours = colours.map(func(colour): return colour.to_html(false))
+                found.cells.append([cell.x, cell.y, layer.name, tile, hits] + colours)
+        for marker in root.find_children("*", "Marker2D"):
+            var cell = map.local_to_map(marker.global_position)
+            found.markers.append([marker.get_meta("kind"), cell.x, cell.y])
+        print(JSON.stringify(found))
+        var again = PackedScene.new()
+        again.pack(root)
+        ResourceSaver.save(again, "user://again.tscn")
+        print(JSON.stringify({"saved": FileAccess.get_file_as_string("user://again.tscn")}))
+        root.free()"""
+    printed = engine(tmp_path, script)
+    for level, found, again in zip(levels, printed[::2], printed[1::2], strict=True):
+        left, top = level.origin
+        cells = [
+            [left + x, top + y, "Floor" if tile.walkable else "Walls", tile.name, not tile.walkable]
+            + [tile.colour[1:]] * 2
+            for (y, x), id_ in np.ndenumerate(level.tiles)
+            for tile in [level.tileset[int(id_)]]
+        ]
+        things = [("start", *level.start), ("goal", *level.goal), *level.entities.to_numpy()[:, :3]]
+        assert sorted(found["cells"]) == sorted(cells)
+        assert sorted(found["markers"]) == sorted([kind, left + x, top + y] for kind, x, y in things)
+        assert found["seed"] == (level.seed or 0)
+        (tmp_path / "again.tscn").write_text(again["saved"])
+        loaded = lab.load(tmp_path / "again.tscn")
+        assert (contents(loaded), loaded.rooms.tolist()) == (contents(level), level.rooms.tolist())
+
+
+def test_the_dump_script_runs_in_the_engine(tmp_path):
+    shutil.copy(DUMP_SCRIPT, tmp_path)
+    script = """
+var map = TileMapLayer.new()
+var rooms: Array[Rect2i] = []
+
+func generate(level_seed):
+    map.clear()
+    for child in map.get_children():
+        child.queue_free()
+    if level_seed == 0:
+        return
+    for x in 6:
+        map.set_cell(Vector2i(x - 3, 5), 0, Vector2i(randi() % 2, 0))
+    rooms = [Rect2i(-2, 5, 2, 1)]
+    var start = Marker2D.new()
+    start.name = "Start"
+    start.position = map.map_to_local(Vector2i(-1, 5))
+    map.add_child(start, true)
+
+func _ready():
+    map.tile_set = TileSet.new()
+    map.position = Vector2(50, 50)
+    add_child(map)
+    await preload("res://dump_levels.gd").dump(self, generate, [1, 2, 9007199254740993, 0], "user://levels.json")
+    print(FileAccess.get_file_as_string("user://levels.json"))"""
+    (dump,) = engine(tmp_path, script)
+    (tmp_path / "levels.json").write_text(json.dumps(dump))
+    *levels, empty = lab.load_all(tmp_path / "levels.json", LEGEND)
+    assert [level.seed for level in levels] == [1, 2, 9007199254740993]
+    for level in levels:
+        rng = lab.GodotRandom(level.seed)
+        assert level.walkable.tolist() == [[rng.randi() % 2 == 0 for _ in range(6)]]
+        assert (level.origin, level.block.canvas(0).start, level.rooms.tolist()) == ((-3, 5), (2, 0), [[1, 0, 2, 1]])
+    assert empty.problems[0].check == "has_floor"

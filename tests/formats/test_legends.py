@@ -1,0 +1,139 @@
+"""Other people's text, CSV and PNG files, and what a legend makes of them."""
+
+import ast
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import procgen_lab as lab
+from procgen_lab.formats import FileError, level_files
+from tests.support import drawn
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(name, text, *args, **options):
+        (tmp_path / name).write_bytes(text.encode())
+        return lab.load(tmp_path / name, *args, **options)
+
+    return load
+
+
+def legend_shown_by(error, filled_with):
+    return ast.literal_eval(str(error.value).partition("legend=")[2].replace("'?'", repr(filled_with)))
+
+
+def test_unknown_tiles_are_counted_and_the_legend_shown_works(load):
+    with pytest.raises(FileError, match=r"a\.txt: .*'W' \(3 cells\), 'F' \(1 cell\)") as error:
+        load("a.txt", "WWW\nSFE")
+    assert load("a.txt", "WWW\nSFE", legend_shown_by(error, "wall")).to_text() == "###\nS#E"
+
+
+def test_a_usual_character_loses_its_meaning_where_another_has_it(load):
+    with pytest.raises(FileError, match=r"'#' \(1 cell\)"):
+        load("a.txt", "B#.", {"B": "wall"})
+    assert load("a.txt", "@#.E", {"@": "start"}).to_text() == "S#.E"
+
+
+def test_the_rest_covers_the_usual_characters_too(load):
+    assert load("a.txt", "FSDF", {"F": "floor", ...: "wall"}).walkable.tolist() == [[True, False, False, True]]
+
+
+def test_tiles_and_entities_of_ones_own(load):
+    lava = lab.Tile("lava", "%", "#ff5500", walkable=False)
+    level = load("a.txt", "1$m2", {1: "start", "$": ("grass", "shop"), "m": "enemy", "2": lava})
+    assert (level.start, level.mask("grass").sum(), level.mask("lava").sum()) == ((0, 0), 1, 1)
+    assert level.entities[["kind", "x"]].to_numpy().tolist() == [["shop", 1], ["enemy", 2]]
+
+
+def test_a_misspelt_meaning_is_named(load):
+    with pytest.raises(ValueError, match=r"'F' to 'flor'.*did you mean floor"):
+        load("a.txt", "F", {"F": "flor"})
+
+
+def test_two_starts_are_refused(load):
+    with pytest.raises(FileError, match=r"start at \(0, 0\) and another at \(2, 0\)"):
+        load("a.txt", "S.S")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "\ufeff S.\r\n#E \r\n"),
+        ("A.TXT", "\n\n S.   \n#E\n \n\n"),
+        ("a.txt", "_S.\r#E"),
+        ("a.csv", "\ufeffvoid;start;floor\r\nwall;goal;void"),
+        ("A.CSV", '\n,,,\n"_", S, .,\n#, E, _,\n,,,\n\n'),
+        ("a.csv", "sep=;\n_;S;.\n#;E;_"),
+        ("a.csv", "_\tS\t.\n#\tE\t_\n"),
+    ],
+)
+def test_as_editors_and_spreadsheets_save_them(load, name, text):
+    assert load(name, text).to_text() == "_S.\n#E_"
+
+
+def test_spaces_as_floor_are_restored_after_stripping(load):
+    for legend in {" ": "floor"}, {None: "floor"}:
+        assert load("a.txt", "###\nS\n#E", legend).to_text() == "###\nS..\n#E."
+
+
+def test_numbers_mean_nothing_without_a_legend(load):
+    text = "1,1.0,-1\n0,,1.000000000000000000e+00\n"
+    with pytest.raises(FileError, match=r"1 \(3 cells\)"):
+        load("a.csv", text)
+    level = load("a.csv", text, {1: "wall", "0": "start", -1: "water", None: "floor"})
+    assert level.to_text() == "##~\nSE#"
+
+
+@pytest.mark.parametrize("text", ["a,b\n1,0", "My level,\n1,0", ",0,1,2\n0,1,1,0", "0,1,2,3\n1,1,0,1"])
+def test_a_header_is_not_taken_for_tiles(load, text):
+    with pytest.raises(FileError, match="line 1 looks like a header"):
+        load("a.csv", text, {0: "floor", ...: "wall"})
+
+
+def test_a_short_row_of_csv_is_refused(load):
+    with pytest.raises(FileError, match="line 2 has 1 of 2 cells"):
+        load("a.csv", "wall,floor\nwall")
+
+
+def test_moving_ai(load):
+    text = "type octile\nheight 2\nwidth 4\nmap\n.GS@\nOTW.\n"
+    assert load("a.map", text).walkable.tolist() == [[True, True, True, False], [False, False, False, True]]
+    with pytest.raises(FileError, match="promises 2 rows, and 1 follow"):
+        load("a.map", text[:-5])
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA", "I;16"])
+def test_images_of_every_mode(mode, tmp_path):
+    floor = np.array([[True, False, True], [True, True, False]])
+    image = Image.fromarray(floor.astype(np.uint16) * 64_000 + 1535) if mode == "I;16" else Image.fromarray(floor)
+    image.convert(mode).resize((12, 8), Image.Resampling.NEAREST).save(tmp_path / "a.png")
+    for white in "#FFFFFF", (255, 255, 255):
+        level = lab.load(tmp_path / "a.png", {white: "floor", ...: "wall"}, tile_size=4)
+        assert level.walkable.tolist() == floor.tolist()
+
+
+def test_a_transparent_pixel_is_an_empty_cell(tmp_path):
+    Image.fromarray(np.array([[[9, 9, 9, 0], [9, 9, 9, 255]]], np.uint8)).save(tmp_path / "a.png")
+    assert lab.load(tmp_path / "a.png", {None: "floor", "#090909": "wall"}).walkable.tolist() == [[True, False]]
+
+
+def test_a_folder_is_read_in_order_without_its_tilesets(tmp_path):
+    names = ["level2.tmx", "level9.png", "level10.TMJ", "level11.txt"]
+    for name in names:
+        lab.save(drawn("S.E"), tmp_path / name)
+    (tmp_path / "tiles.json").write_text('{"type": "tileset"}')
+    (tmp_path / "._level2.tmx").write_text("")
+    (tmp_path / "README.md").write_text("")
+    assert [level.name for level in lab.load_all(tmp_path)] == names
+    assert level_files(tmp_path / "*.t??") == [tmp_path / "level2.tmx", tmp_path / "level11.txt"]
+
+
+def test_what_is_not_there_is_named(tmp_path):
+    with pytest.raises(FileError, match="no level files"):
+        lab.load_all(tmp_path)
+    with pytest.raises(FileError, match="is a folder"):
+        lab.load(tmp_path)
+    with pytest.raises(FileNotFoundError, match=r"a\.txt"):
+        lab.load(tmp_path / "a.txt")
