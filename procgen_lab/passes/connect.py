@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from procgen_lab.core.bits import pack
 from procgen_lab.core.canvas import SOLID, Canvas, Rect, X, Y
-from procgen_lab.core.compiling import helper, kernel
+from procgen_lab.core.compiling import helper
 from procgen_lab.core.dig import centre
 from procgen_lab.core.landmarks import given_start
 from procgen_lab.core.paths import NOWHERE, can_block, is_open
@@ -27,9 +27,9 @@ def _root(parents: NDArray[np.int32], region: int) -> int:
     return region
 
 
-@kernel(checked=False)
-def join(open_: Mask, may_open: Mask) -> bool:
-    """Open cells until the regions are one, by the shortest tunnels that do it. Says whether there were several.
+@helper(checked=False)
+def _join(open_: Mask, may_open: Mask, rng: GodotRandom) -> None:
+    """Open cells until the regions are one, by the shortest tunnels that do it.
 
     All regions grow into the rock together, a ring at a time. Where two that are still apart meet, the ways back to
     both are opened. Short tunnels are met first, so this is Kruskal's spanning tree without the sorting.
@@ -37,7 +37,7 @@ def join(open_: Mask, may_open: Mask) -> bool:
     regions = find_regions(pack(open_))
     apart = len(regions.sizes) - 1
     if apart < 1:
-        return False
+        return
     height, width = open_.shape
     pitch = width + 1  # a barred border spares the tests for the map's edge
     depth = np.full((height + 2) * pitch, _BARRED, np.int32)
@@ -68,8 +68,9 @@ def join(open_: Mask, may_open: Mask) -> bool:
             for side in sides:
                 strangers += depth[cell + side] == ring - 1 and owner[cell + side] != owner[cell]
             for side in sides:
-                if depth[cell + side] >= 0 and owner[cell + side] != owner[cell]:
+                if depth[cell + side] >= 0 and parents[owner[cell + side]] != parents[owner[cell]]:
                     meetings.append((strangers if depth[cell + side] < ring else 0, cell, cell + side))
+        rng.shuffle(meetings)  # or every tunnel of a choice would be at the top left
         for merit in (3, 2, 1, 0):  # a cell that joins many comes first; two cells of this ring make a longer tunnel
             for strangers, cell, near in meetings:
                 a, b = _root(parents, owner[cell]), _root(parents, owner[near])
@@ -78,16 +79,16 @@ def join(open_: Mask, may_open: Mask) -> bool:
                     for at in (cell, near):
                         while not open_[at // pitch - 1, at % pitch]:
                             open_[at // pitch - 1, at % pitch], at = True, back[at]
-    return True
 
 
 @helper
-def _any_open(mask: Mask, room: Rect) -> bool:
+def _foothold(walkable: Mask, room: Rect) -> Point:
+    """A walkable cell of the room, or its centre if it has none."""
     for y in range(room[1], room[1] + room[3]):
         for x in range(room[0], room[0] + room[2]):
-            if mask[y, x]:
-                return True
-    return False
+            if walkable[y, x]:
+                return x, y
+    return centre(room)
 
 
 @helper
@@ -101,10 +102,13 @@ def _nearest_harmless(free: Mask, walkable: Mask, x: int, y: int) -> Point:
 
 
 @helper
-def _move_props(canvas: Canvas, walkable: Mask) -> None:
+def _move_props(canvas: Canvas, walkable: Mask, needed: list[Point]) -> None:
     """Shove aside each solid prop that stands where one must be able to walk. One with nowhere to go is removed."""
     free, entities = canvas.free(), canvas.entities
     spare_for_props(canvas, free)
+    for x, y in needed:
+        if x >= 0:
+            free[y, x] = False
     keep = np.ones(len(entities), np.bool_)
     for i in range(len(entities)):
         if entities[i, SOLID] and walkable[entities[i, Y], entities[i, X]]:
@@ -127,17 +131,16 @@ def connect(canvas: Canvas, rng: GodotRandom) -> None:
     walkable, blocked = canvas.walkable(), False
     needed = [given_start(canvas), canvas.goal]
     for index in range(len(canvas.rooms)):
-        if not _any_open(walkable, canvas.room(index)):
-            needed.append(centre(canvas.room(index)))
+        needed.append(_foothold(walkable, canvas.room(index)))
     floor, dug = canvas.floor(), canvas.floor()
     for x, y in needed:
         if x >= 0 and not walkable[y, x]:
             walkable[y, x] = dug[y, x] = blocked = True
     if not blocked and len(find_regions(pack(walkable)).sizes) <= 1:
         return
-    join(dug, np.ones_like(dug))
+    _join(dug, np.ones_like(dug), rng)
     walkable |= dug & ~floor
     reshape(canvas, floor, dug)
     if len(canvas.entities):
-        join(walkable, floor)
-        _move_props(canvas, walkable)
+        _join(walkable, floor, rng)
+        _move_props(canvas, walkable, needed)

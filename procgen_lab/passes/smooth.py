@@ -19,6 +19,15 @@ from procgen_lab.recipe import step
 
 
 @helper
+def _smoothed(floor: Mask, steps: int) -> Mask:
+    bits, result = pack(floor), np.empty_like(floor)
+    for _ in range(steps):
+        bits = majority(bits)
+    paint(result.view(np.uint8), bits, 1, 0)
+    return result
+
+
+@helper
 def _mark_way_back(marked: Mask, steps: NDArray, cell: Point) -> None:
     """Mark a shortest walk from the cell towards the start, until it meets one that is marked already."""
     x, y = cell
@@ -68,7 +77,7 @@ def smooth(
     start and the goal are fixed, and one shortest walk stays open to everything that outlasts the smoothing.
 
     Guarantees: no entity ends up in a wall, and the goal and every room and entity that could be reached still can.
-    A level with doors is only filled, so that no way opens around a door.
+    Rooms keep their walls. A level with doors is only filled, so that no way opens around a door.
     """
     only, floor = find_tile(canvas, choice), canvas.floor()
     for row in canvas.palette:
@@ -76,12 +85,16 @@ def smooth(
             canvas.give_up("the tile given to smooth is walkable; name a solid one, such as tile='wall'")
     if canvas.state["status"] != OK:
         return
-    others = ~floor & (canvas.tiles != only) if only >= 0 else np.zeros_like(floor)
-    bits, wanted = pack(floor | others), np.empty_like(floor)
-    for _ in range(steps):
-        bits = majority(bits)
-    paint(wanted.view(np.uint8), bits, 1, 0)
-    wanted &= floor if (canvas.entities[:, KIND] == DOOR).any() else ~others
+    wanted = _smoothed(floor, steps)
+    if only >= 0:  # the other solid tiles stay; they hold this one in place, but never make it grow
+        others = ~floor & (canvas.tiles != only)
+        wanted = wanted & ~others | floor & _smoothed(floor | others, steps)
+    for left, top, width, height in canvas.rooms:
+        for y in range(max(top - 1, 0), min(top + height + 1, canvas.height)):
+            for x in range(max(left - 1, 0), min(left + width + 1, canvas.width)):
+                wanted[y, x] &= floor[y, x]
+    if (canvas.entities[:, KIND] == DOOR).any():
+        wanted &= floor
     if given_start(canvas)[0] >= 0 or canvas.goal[0] >= 0 or len(canvas.entities):
         wanted |= _ways(canvas, pack(wanted & floor)) & floor
     reshape(canvas, floor, wanted, only)

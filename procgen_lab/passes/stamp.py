@@ -10,12 +10,13 @@ from procgen_lab.core.canvas import OK, X, Y
 from procgen_lab.core.parameters import ParameterError, Range
 from procgen_lab.core.seeds import Seeds
 from procgen_lab.core.tiles import VOID, Mask, Point
+from procgen_lab.level import Level
 from procgen_lab.metrics.reach import reach
-from procgen_lab.recipe import Recipe, step
+from procgen_lab.recipe import Given, Recipe, step
 
 
-def _refuse_passes(recipe: Recipe) -> None:
-    if not recipe.has_generator:
+def _refuse_passes(recipe: Recipe | Level) -> None:
+    if isinstance(recipe, Recipe) and not recipe.has_generator:
         raise ParameterError(f"recipe={recipe!r} has only passes; put a generator first, as in g.bsp() | {recipe!r}")
 
 
@@ -69,7 +70,7 @@ def _paste(host: Block, part: Block, at: Point, start: bool) -> None:
 def stamp(
     block: Block,
     seeds: Seeds,
-    recipe: Annotated[Recipe, "What to set in: a generator and any passes"],
+    recipe: Annotated[Recipe | Level, "What to set in: a generator and any passes, or a finished level"],
     at: Annotated[Point | None, Range(0), "Where its top left cell goes; by default it is centred"] = None,
     *,
     start: Annotated[bool, "Begin at the start of what is stamped"] = False,
@@ -80,7 +81,7 @@ def stamp(
     If its recipe gives up or fails, so does this one. No way in is dug: follow with `p.connect()`.
     """
     results = []
-    for part in recipe.run(seeds).blocks:
+    for part in (recipe if isinstance(recipe, Recipe) else Recipe((Given(recipe),))).run(seeds).blocks:
         host = block.take(part.states["row"])
         sound = host.states["status"] == OK
         for i in np.flatnonzero(sound & (part.states["status"] != OK)).tolist():
