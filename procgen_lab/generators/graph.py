@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from procgen_lab.core.canvas import Canvas
 from procgen_lab.core.compiling import helper
-from procgen_lab.core.dig import centre
 from procgen_lab.core.parameters import Height, Parameter, ParameterError, Range, Width, suggest
 from procgen_lab.core.random import GodotRandom
 from procgen_lab.generators.lattice import lay_out
@@ -158,7 +157,4 @@ def graph(
     edges = [(pairs[i, 0], pairs[i, 1]) for i in range(len(pairs))]
     if not edges:
         edges, goal = _invent(rng, main_path, branches, branch_length, loops), main_path - 1
-    if lay_out(canvas, rng, edges, start, goal, min_side // 2 + 1, (max_side + 1) // 2):
-        if len(canvas.rooms) == canvas.state["rooms"]:  # else the level is made again with more slots
-            canvas.set_start(*centre(canvas.room(start)))
-            canvas.set_goal(*centre(canvas.room(goal)))
+    lay_out(canvas, rng, edges, start, goal, min_side // 2 + 1, (max_side + 1) // 2)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from procgen_lab.core.canvas import Canvas, Rect
 from procgen_lab.core.compiling import helper
-from procgen_lab.core.dig import dig
+from procgen_lab.core.dig import centre, dig
 from procgen_lab.core.intrinsics import trailing_zeros
 from procgen_lab.core.paths import NOWHERE
 from procgen_lab.core.random import GodotRandom
@@ -189,7 +189,7 @@ def _claim(plan: Plan, room: int, owner: int) -> None:
 
 
 @helper
-def _paint(canvas: Canvas, plan: Plan, order: list[int], marks: Numbers, dug: list[tuple[int, int]]) -> None:
+def _paint(canvas: Canvas, plan: Plan, order: list[int], goal: int, marks: Numbers, dug: list[tuple[int, int]]) -> None:
     """Dig the plan in the middle of the map."""
     left, top, right, bottom = canvas.width, canvas.height, 0, 0
     for node in range(len(plan.owner)):
@@ -200,6 +200,8 @@ def _paint(canvas: Canvas, plan: Plan, order: list[int], marks: Numbers, dug: li
     areas = [(2 * x + dx, 2 * y + dy, 2 * width - 1, 2 * height - 1) for x, y, width, height in plan.rooms]
     for area in areas:
         canvas.add_room(*area)
+    canvas.set_start(*centre(areas[order[0]]))
+    canvas.set_goal(*centre(areas[goal]))
     for i, room in enumerate(order):
         dig(canvas.tiles, areas[room])
         for a, b in dug[marks[i] : marks[i + 1]]:
@@ -212,7 +214,7 @@ def _paint(canvas: Canvas, plan: Plan, order: list[int], marks: Numbers, dug: li
 @helper
 def lay_out(
     canvas: Canvas, rng: GodotRandom, edges: list[tuple[int, int]], start: int, goal: int, small: int, large: int
-) -> bool:
+) -> None:
     """Dig a connected graph whose rooms are from `small` to `large` nodes a side, or give up."""
     across, down = (canvas.width - 1) // 2, (canvas.height - 1) // 2
     owner = np.full((down + 2, across + 2), _EDGE, np.int32)
@@ -246,8 +248,8 @@ def lay_out(
         placed += 1
         marks[placed] = len(dug)
         if joined and placed == count:
-            _paint(canvas, plan, order, marks, dug)
-            return True
+            _paint(canvas, plan, order, goal, marks, dug)
+            return
         if joined:
             most, stuck = max(most, placed), stuck * (placed <= most)
             continue
@@ -260,4 +262,3 @@ def lay_out(
                 node = dug.pop()[0]
                 nodes[node] = _FREE if nodes[node] == _CORRIDOR else nodes[node]
     canvas.give_up("at most {} of {} rooms could be laid out; try a larger map, or fewer rooms or loops", most, count)
-    return False

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from procgen_lab.core.parameters import ParameterError
 from procgen_lab.core.paths import flood
-from procgen_lab.core.text import MARKERS, read_text
+from procgen_lab.core.text import read_text
 from procgen_lab.core.tiles import DUNGEON, Mask, Tiles, Tileset
 
 # Side by side, a row for each shape.
@@ -93,10 +93,11 @@ def _sides(floor: Mask) -> tuple[Mask, ...]:
 
 
 def _read_room(text: str) -> tuple[Tiles, Mask, Tileset]:
-    if marked := MARKERS.keys() & set(text):
-        raise ValueError(f"it holds {min(marked)!r}; draw tiles only, and add things with passes")
     block = read_text(textwrap.dedent(text))
-    floor = block.canvas(0).floor()
+    canvas = block.canvas(0)
+    if len(canvas.entities) or max(canvas.start + canvas.goal) >= 0:
+        raise ValueError("it holds a start, a goal or an entity; draw tiles only, and add things with passes")
+    floor = canvas.floor()
     height, width = floor.shape
     if width != height or width % 2 == 0 or width < 3:
         raise ValueError(f"it is {width}x{height}; draw a square with an odd side of 3 or more")
