@@ -106,7 +106,7 @@ def interpret(drawing: Drawing, legend: Legend) -> Block:
     placed: list[Placed] = []
     for layer, by_number in zip(drawing.layers, meanings, strict=True):
         placed += _paint(tiles[_window(layer.rect, frame)], layer, by_number, tileset)
-    bare = np.count_nonzero(tiles == _BARE)
+    bare = int(np.count_nonzero(tiles == _BARE))
     if bare and (empty := legend.meaning(None, "", drawing)) and empty.tile:
         tileset = _tileset((*tileset.values(), empty.tile))
         tiles[tiles == _BARE], bare = tileset.id(empty.tile.name), 0
@@ -197,7 +197,7 @@ def _sorted_out(placed: Sequence[Placed], frame: Rect) -> dict[str, Any]:
 
 def _unknown(drawing: Drawing, meanings: Sequence[Mapping[int, Meaning | None]], bare: int) -> str:
     """Which symbols have no meaning, and a legend to fill in. It shows those that have one too, to be checked."""
-    counts: Counter[Symbol] = Counter({None: int(bare)} if bare else {})
+    counts: Counter[Symbol] = Counter({None: bare} if bare else {})
     legends: dict[str, dict[Symbol, str]] = {}
     for layer, by_number in zip(drawing.layers, meanings, strict=True):
         tally = np.bincount(layer.cells.ravel().astype(np.intp)).tolist()

@@ -7,7 +7,7 @@ import shutil
 import stat
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from procgen_lab.core.legend import Legend
@@ -56,6 +56,7 @@ class Request:
     legend: Legend
     layers: Sequence[str] | None = None
     tile_size: Point | None = None
+    doubts: list[str] = field(default_factory=list)  # warnings, should the file load
     _unpacked: int = 0
 
     def choose(self, paths: Sequence[str]) -> dict[int, str]:
@@ -65,7 +66,7 @@ class Request:
         names = [path or name if repeats[name] > 1 else name for name, path in zip(names, paths, strict=True)]
         if self.layers is None:
             return dict(enumerate(names))
-        chosen = {}
+        chosen: dict[int, str] = {}
         for wanted in self.layers:
             if not (matches := {i: names[i] for i, path in enumerate(paths) if f"/{wanted}/" in f"/{path}/"}):
                 raise ValueError(f"it has no tile layer {wanted!r}; {suggest(wanted, names)}")

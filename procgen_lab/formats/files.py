@@ -5,6 +5,7 @@ import importlib
 import inspect
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -71,7 +72,9 @@ def _read(request: Request) -> list[Level]:
             if isinstance(item, Drawing):
                 item = Level(interpret(item, request.legend), item.seed, None, item.name)
             levels.append(item if item.name is not None else Level(item.block, item.seed, item.recipe, name))
-        return levels
+    for doubt in request.doubts:
+        warnings.warn(f"{request.path}: {doubt}", skip_file_prefixes=(str(Path(__file__).parent),), stacklevel=2)
+    return levels
 
 
 def _module(path: Path) -> ModuleType:
@@ -92,7 +95,7 @@ def level_files(folder_or_paths: PathLike | Iterable[PathLike]) -> list[Path]:
     where = Path(folder_or_paths)
     if where.is_dir():
         found = list(_in_folder(where))
-    elif not where.exists() and glob.escape(where) != str(where):
+    elif not where.exists() and glob.escape(str(where)) != str(where):
         found = list(map(Path, glob.glob(str(where), recursive=True)))  # noqa: PTH207 (Path.glob needs a relative one)
     else:
         return [where]

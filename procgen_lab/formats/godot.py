@@ -56,6 +56,7 @@ def _vector(value: str) -> complex:
 
 class _Node(NamedTuple):
     path: str
+    type: str | None
     section: Section
     transform: _Transform
 
@@ -68,15 +69,15 @@ def _nodes(scene: Sequence[Section]) -> Iterator[_Node]:
             path = name if parent in (None, ".") else f"{parent}/{name}"
             transform = transforms.get(parent or "", _Transform()).of_child(section.properties)
             transforms[path if parent else "."] = transform
-            yield _Node(path, section, transform)
+            yield _Node(path, section.attributes.get("type"), section, transform)
 
 
 def read(request: Request) -> Iterator[Drawing]:
     scene = sections(read_text(request.path))
     resources = {(part.tag, part.attributes["id"]): part for part in scene if part.tag in _RESOURCES.values()}
     nodes = list(_nodes(scene))
-    maps = [node for node in nodes if node.section.attributes.get("type") == "TileMapLayer"]
-    if any(node.section.attributes.get("type") == "TileMap" for node in nodes) and request.layers is None:
+    maps = [node for node in nodes if "tile_map_data" in node.section.properties or node.type == "TileMapLayer"]
+    if any(node.type == "TileMap" for node in nodes) and request.layers is None:
         raise ValueError("it has an old TileMap node; in Godot 4.3 or later, extract its layers as TileMapLayer nodes")
     if not maps:
         raise ValueError("it has no TileMapLayer node")
@@ -94,7 +95,7 @@ def read(request: Request) -> Iterator[Drawing]:
     size = size or (integers([notes[0]["tile_size"]] * 2, 2) if notes else None)
 
     layers = []
-    for name, (_, section, transform) in chosen:
+    for name, (_, _, section, transform) in chosen:
         if transform[1:] != grid[1:] or sizes[section.properties.get("tile_set")] not in (None, size):
             raise ValueError(f"layers {chosen[0][0]!r} and {name!r} are on different grids; pick with layer=")
         if transform != grid and not size:
@@ -106,7 +107,13 @@ def read(request: Request) -> Iterator[Drawing]:
         tilesets = [_resource(reference, resources) for reference in references if reference]
         names = [part.attributes.get("path") or unquote(part.properties.get("resource_name", "")) for part in tilesets]
         annotate(drawing, notes[0], list(map(tileset_name, names)))
-        drawing.frame, drawing.shift = (*drawing.shift, *integers(notes[0]["size"], 2)), (0, 0)
+        width, height = integers(notes[0]["size"], 2)
+        drawing.frame, drawing.shift = (*drawing.shift, width, height), (0, 0)
+    if layers and not size:
+        request.doubts.append(
+            "its TileSet was not found, so its grid is taken to be square and its objects are left out."
+            " Load it from inside its project, or give tile_size=, in pixels"
+        )
     yield drawing
 
 
@@ -186,7 +193,7 @@ def _objects(
     attributes, properties = node.section.attributes, node.section.properties
     if "metadata/kind" in properties:
         kind = unquote(properties["metadata/kind"])
-    elif attributes.get("type") == "Marker2D":
+    elif node.type == "Marker2D":
         kind = _kind(node.path)
     elif "instance" in attributes and "position" in properties:
         kind = PurePosixPath(_resource(attributes["instance"], resources).attributes["path"]).stem

@@ -35,7 +35,7 @@ def typed[Value](value: Any, kind: type[Value]) -> Value:
     """The value, which came from a file, if it is of this type. Godot writes back every number of JSON as 1.0."""
     if kind is int and type(value) is float and value.is_integer():
         value = int(value)
-    if type(value) is not kind or (type(value) is int and abs(value) >= 2**63):
+    if (isinstance(value, int) and abs(value) >= 2**63) or type(value) is not kind:
         raise TypeError(f"{value!r:.40} is no {kind.__name__}")
     return value
 

@@ -39,6 +39,7 @@ def read(request: Request) -> Iterator[Drawing]:
         lines[0] = ""
     first = next((line for line in lines if line.strip()), "")
     delimiter = max(",;\t", key=re.sub('"[^"]*"', "", first).count)
+    check_size(text.count(delimiter) // (len(lines) or 1) + 1, len(lines) or 1)  # before the slow part
     numbers: dict[str, int] = defaultdict(lambda: len(numbers))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:

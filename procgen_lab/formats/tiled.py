@@ -80,7 +80,8 @@ def _flattened(group: Tree, prefix: str, offset: complex, shifts: bool) -> Itera
 
 def _layer(name: str, layer: Tree, infinite: bool, shift: Point, request: Request) -> list[Layer]:
     """An infinite layer is cut down to its tiles, and left out if it has none."""
-    chunks = layer.get("chunks", []) if infinite else [layer | {"x": 0, "y": 0}]
+    chunked = infinite and not layer.get("data")
+    chunks: list[Tree] = layer.get("chunks", []) if chunked else [layer | {"x": 0, "y": 0}]
     rects = [(int(chunk["x"]), int(chunk["y"]), int(chunk["width"]), int(chunk["height"])) for chunk in chunks]
     if not rects:
         return []
@@ -137,7 +138,8 @@ def _object(entry: Tree, tree: Tree, referred: Callable[[str], Tree], offset: co
     if "template" in entry:
         file = referred(entry["template"])
         template = {"name": Path(entry["template"]).stem} | (file.get("object") or file.get("objects", [{}])[0])
-    gid, tile = int(entry.get("gid", 0)) & MAX_GID, {}
+    gid = int(entry.get("gid", 0)) & MAX_GID
+    tile: Tree = {}
     alignment = "bottom" if tree["orientation"] == "isometric" else "bottomleft"
     if earlier := [tileset for tileset in tree.get("tilesets", ()) if int(tileset["firstgid"]) <= gid]:
         tileset = earlier[-1] | (referred(earlier[-1]["source"]) if "source" in earlier[-1] else {})

@@ -8,6 +8,7 @@ from procgen_lab.formats import FileError
 from tests.support import corpus
 
 PAINTED = {...: "floor", None: "void"}
+pytestmark = pytest.mark.filterwarnings("ignore:.*TileSet was not found")
 
 
 def test_every_level_file_loads():

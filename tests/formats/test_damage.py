@@ -71,6 +71,7 @@ def test_mutated_exports(suffix, tmp_path):
     survives_mutation(path.read_bytes(), path)
 
 
+@pytest.mark.filterwarnings("ignore:.*TileSet was not found")
 @pytest.mark.parametrize(
     ("name", "data"),
     [

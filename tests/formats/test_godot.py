@@ -89,6 +89,11 @@ position = Vector2(112, 16)
     assert load(text, legend, tileset=None, tile_size=32).to_text() == load(text, legend).to_text() == "SC.E"
 
 
+def test_a_missing_tileset_is_pointed_out(load):
+    with pytest.warns(UserWarning, match="TileSet was not found"):
+        assert load(scene((0, 0)), LEGEND, tileset=None).to_text() == "S"
+
+
 def test_square_grids_only(load):
     with pytest.raises(FileError, match="hexagonal; square grids only"):
         load(scene((0, 0)), LEGEND, tileset=TILESET + "tile_shape = 3\n")
