@@ -18,7 +18,18 @@ from procgen_lab.core.intrinsics import count_ones, trailing_zeros
 from procgen_lab.core.parameters import ParameterError, Range, suggest
 from procgen_lab.core.random import GodotRandom
 from procgen_lab.core.tiles import VOID, Mask, Point, Tiles
-from procgen_lab.core.wave import NO_CELL, Puzzle, Wave, inner, lowest_entropy, mark_changed, new_wave, propagate
+from procgen_lab.core.wave import (
+    NO_CELL,
+    Puzzle,
+    Wave,
+    inner,
+    lowest_entropy,
+    mark_changed,
+    new_puzzle,
+    new_wave,
+    packed,
+    propagate,
+)
 
 type Pins = Annotated[tuple[tuple[int, int, str], ...], "Cells that are given, each as (x, y, name)"]
 type Wrap = Annotated[bool, "Whether the rules hold across the edges too, so that the map tiles"]
@@ -27,7 +38,6 @@ type Counts = NDArray[np.int32]
 
 _PATIENCE = 20  # a cell opened more often than this picks evenly, lest a heavy weight repeat one mistake for ever
 MAX_CHOICES = 2**30  # cells times states
-_LEAST_WEIGHT = 1e-100  # relative to the greatest; it keeps the entropy finite
 
 
 class Plan(NamedTuple):
@@ -50,15 +60,8 @@ class Limit(NamedTuple):
 EDGES = np.s_[0, :], np.s_[:, -1], np.s_[-1, :], np.s_[:, 0]  # the cells along each side
 
 
-def _packed(flags: Mask) -> Words:
-    """The last axis as bits."""
-    padded = np.zeros((*flags.shape[:-1], -(-flags.shape[-1] // 64) * 64), np.bool_)
-    padded[..., : flags.shape[-1]] = flags
-    return np.packbits(padded, axis=-1, bitorder="little").view(np.uint64)
-
-
 def lay_out(patterns: Tiles, allowed: Mask, weights: NDArray, width: int, height: int, wrap: bool) -> Plan:
-    """A plan in which every cell may take each state that has weight. `allowed` is indexed [state, side, other]."""
+    """A plan for a map of this size. `allowed` is indexed [state, side, other state]."""
     states, n = patterns.shape[:2]
     if width * height * (rounded := -(-states // 64) * 64) > MAX_CHOICES:
         raise ParameterError(
@@ -69,14 +72,7 @@ def lay_out(patterns: Tiles, allowed: Mask, weights: NDArray, width: int, height
     cells = np.arange(rows * columns, dtype=np.uint32).reshape(rows, columns)
     around = np.pad(cells, 1, "wrap") if wrap else np.pad(cells, 1, constant_values=NO_CELL)
     neighbours = np.stack([around[:-2, 1:-1], around[1:-1, 2:], around[2:, 1:-1], around[1:-1, :-2]], axis=-1)
-    shares = np.maximum(weights / weights.max(), _LEAST_WEIGHT)
-    puzzle = Puzzle(
-        np.tile(_packed(weights > 0), (cells.size, 1)),
-        neighbours.reshape(-1, 4),
-        _packed(allowed).reshape(states, -1),
-        np.column_stack([shares, shares * np.log(shares)]),
-    )
-    return Plan(puzzle, patterns, columns, rows)
+    return Plan(new_puzzle(neighbours.reshape(-1, 4), allowed, weights), patterns, columns, rows)
 
 
 def constrain(plan: Plan, limits: Sequence[Limit]) -> Point | None:
@@ -84,9 +80,9 @@ def constrain(plan: Plan, limits: Sequence[Limit]) -> Point | None:
     sets = plan.puzzle.start.reshape(plan.rows, plan.columns, -1)
     for limit in limits:
         if limit.despite_weight:
-            sets[limit.cells] |= _packed(limit.states)
+            sets[limit.cells] |= packed(limit.states)
     for limit in limits:
-        sets[limit.cells] &= _packed(limit.states)
+        sets[limit.cells] &= packed(limit.states)
     empty = np.flatnonzero(~sets.any(axis=-1))
     clash = int(empty[0]) if len(empty) else _settle(plan.puzzle) if limits else -1
     return None if clash < 0 else (clash % plan.columns, clash // plan.columns)
@@ -116,14 +112,14 @@ def _choose(weights: NDArray[np.float64], states: Words, others: Words, draw: in
     for word in range(len(states)):
         rest = others[word] = states[word]
         while rest:
-            total += 1 if evenly else weights[np.uintp(64 * word + trailing_zeros(rest)), 0]
+            total += 1 if evenly else weights[np.uintp(64 * word + trailing_zeros(rest))]
             rest &= rest - ONE
     total *= (draw + 0.5) / 2**32
     for word in range(len(states)):
         rest, states[word] = states[word], NONE
         while rest and total > 0:
             picked = 64 * word + trailing_zeros(rest)
-            total -= 1 if evenly else weights[np.uintp(picked), 0]
+            total -= 1 if evenly else weights[np.uintp(picked)]
             rest &= rest - ONE
     states[np.uintp(picked >> 6)] = ONE << np.uint64(picked & 63)
     others[np.uintp(picked >> 6)] ^= ONE << np.uint64(picked & 63)

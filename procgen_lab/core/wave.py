@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from procgen_lab.core.bits import NONE, ONE, Words
 from procgen_lab.core.compiling import helper
-from procgen_lab.core.intrinsics import trailing_zeros
+from procgen_lab.core.intrinsics import count_ones, trailing_zeros
 from procgen_lab.core.seeds import GOLDEN
+from procgen_lab.core.tiles import Mask
 
 type Cells = NDArray[np.uint32]
 
@@ -23,6 +24,8 @@ MAX_STATES = 4096
 NO_CELL = 2**32 - 1
 DECIDED = 255  # the rank of a set of one state
 _RANKS_PER_NAT = 30  # the entropy of MAX_STATES is 8.3 nats, which stays below DECIDED
+_SLOT_BITS = 11
+_LEAST_WEIGHT = 1e-100  # relative to the greatest; it keeps the entropy finite
 
 # As `helper(checked=False)`, but always inlined and with no counting of references, which would take most of the time.
 inner = register_jitable(forceinline=True, _nrt=False, no_cfunc_wrapper=True)
@@ -33,8 +36,11 @@ class Puzzle(NamedTuple):
 
     start: Words  # [cell, word]: the states that a cell may take before any choice
     neighbours: Cells  # [cell, side], or NO_CELL
-    allowed: Words  # [state, side and word]: the states that may stand on that side of it
-    weights: NDArray[np.float64]  # [state]: its weight w, and w log w
+    weights: NDArray[np.float64]
+    # States are looked up several at a time, in tables over all the subsets of each group of this many.
+    group: int
+    allowed: Words  # [subset, side and word]: the states that may stand on that side of one of these
+    sums: NDArray[np.float64]  # [subset]: of the weights w, and of w log w
 
 
 class Wave(NamedTuple):
@@ -49,6 +55,35 @@ class Wave(NamedTuple):
     ranks: NDArray[np.uint8]  # [slot]
 
 
+def packed(flags: Mask) -> Words:
+    """The last axis as bits."""
+    padded = np.zeros((*flags.shape[:-1], -(-flags.shape[-1] // 64) * 64), np.bool_)
+    padded[..., : flags.shape[-1]] = flags
+    return np.packbits(padded, axis=-1, bitorder="little").view(np.uint64)
+
+
+def _over_subsets(rows: NDArray, group: int, combine: np.ufunc) -> NDArray:
+    rows = np.pad(rows, ((0, -len(rows) % group), (0, 0))).reshape(-1, group, rows.shape[1])
+    table = np.zeros_like(rows[:, :1])
+    for member in range(group):
+        table = np.concatenate([table, combine(table, rows[:, member, None])], axis=1)
+    return table.reshape(-1, rows.shape[2])
+
+
+def new_puzzle(neighbours: Cells, allowed: Mask, weights: NDArray) -> Puzzle:
+    """Every cell may take each state that has weight. `allowed` is indexed [state, side, other state]."""
+    shares = np.maximum(weights / weights.max(), _LEAST_WEIGHT)
+    group = 8 if len(weights) <= 256 else 4 if len(weights) <= 2048 else 2  # so that the tables stay in the cache
+    return Puzzle(
+        np.tile(packed(weights > 0), (len(neighbours), 1)),
+        neighbours,
+        shares,
+        group,
+        _over_subsets(packed(allowed).reshape(len(weights), -1), group, np.bitwise_or),
+        _over_subsets(np.column_stack([shares, shares * np.log(shares)]), group, np.add),
+    )
+
+
 @helper(checked=False)
 def new_wave(sets: Words) -> Wave:
     """A wave in which no cell is marked as changed yet."""
@@ -56,7 +91,6 @@ def new_wave(sets: Words) -> Wave:
     lines = np.empty((cells + DECIDED + 1, 2), np.uint32)
     for cell in range(len(lines)):
         lines[cell, 0] = lines[cell, 1] = cell
-    slots = 1024 if words == 1 else 16384
     return Wave(
         sets,
         np.empty(cells + 1, np.uint32),
@@ -64,9 +98,9 @@ def new_wave(sets: Words) -> Wave:
         np.zeros(2, np.int64),
         lines,
         np.zeros(4, np.uint64),
-        np.zeros((slots, words), np.uint64),
-        np.empty((slots, 4 * words), np.uint64),
-        np.empty(slots, np.uint8),
+        np.zeros((1 << _SLOT_BITS, words), np.uint64),
+        np.empty((1 << _SLOT_BITS, 4 * words), np.uint64),
+        np.empty(1 << _SLOT_BITS, np.uint8),
     )
 
 
@@ -79,19 +113,22 @@ def mark_changed(wave: Wave, cell: int) -> None:
 
 
 @inner
-def _learn(states: Words, allowed: Words, weights: NDArray[np.float64], support: Words) -> int:
+def _learn(puzzle: Puzzle, states: Words, support: Words) -> int:
     """Work out what a set of states allows on each side, and return its rank."""
     for i in range(len(support)):
         support[i] = NONE
-    count, total, information = 0, 0.0, 0.0
+    count, total, information, group = 0, 0.0, 0.0, puzzle.group
+    members, group_bits = np.uint64((1 << group) - 1), trailing_zeros(np.uint64(group))
     for word in range(len(states)):
         rest = states[word]
+        count += count_ones(rest)
         while rest:
-            state = np.uintp(64 * word + trailing_zeros(rest))
-            rest &= rest - ONE
-            count, total, information = count + 1, total + weights[state, 0], information + weights[state, 1]
+            first = trailing_zeros(rest) & -group
+            subset = np.uint64((64 * word + first) >> group_bits << group) | rest >> np.uint64(first) & members
+            rest &= ~(members << np.uint64(first))
+            total, information = total + puzzle.sums[subset, 0], information + puzzle.sums[subset, 1]
             for i in range(len(support)):
-                support[i] |= allowed[state, i]
+                support[i] |= puzzle.allowed[subset, i]
     return DECIDED if count == 1 else int((math.log(total) - information / total) * _RANKS_PER_NAT + 0.5)
 
 
@@ -107,12 +144,12 @@ def propagate(puzzle: Puzzle, wave: Wave) -> int:
         hashed = NONE
         for word in range(words):
             hashed = (hashed ^ sets[cell, word]) * GOLDEN
-        slot, differs = hashed >> np.uint64(50) & np.uint64(len(known) - 1), NONE
+        slot, differs = hashed >> np.uint64(64 - _SLOT_BITS), NONE
         for word in range(words):
             differs |= known[slot, word] ^ sets[cell, word]
             known[slot, word] = sets[cell, word]
         if differs:
-            ranks[slot] = _learn(known[slot], puzzle.allowed, puzzle.weights, supports[slot])
+            ranks[slot] = _learn(puzzle, known[slot], supports[slot])
 
         ahead, behind = lines[cell, 0], lines[cell, 1]
         lines[ahead, 1], lines[behind, 0] = behind, ahead
