@@ -37,7 +37,6 @@ type Backtracks = Annotated[int, Range(0, 1000, slider=(0, 100)), "How often any
 type Counts = NDArray[np.int32]
 
 _PATIENCE = 20  # a cell opened more often than this picks evenly, lest a heavy weight repeat one mistake for ever
-MAX_CHOICES = 2**30  # cells times states
 
 
 class Plan(NamedTuple):
@@ -63,10 +62,12 @@ EDGES = np.s_[0, :], np.s_[:, -1], np.s_[-1, :], np.s_[:, 0]  # the cells along 
 def lay_out(patterns: Tiles, allowed: Mask, weights: NDArray, width: int, height: int, wrap: bool) -> Plan:
     """A plan for a map of this size. `allowed` is indexed [state, side, other state]."""
     states, n = patterns.shape[:2]
-    if width * height * (rounded := -(-states // 64) * 64) > MAX_CHOICES:
+    words = -(-states // 64)
+    limit = min(2**24 // words, 2**26 // words**2)  # memory grows with the states, and time with their square
+    if width * height > limit:
         raise ParameterError(
             f"width={width} by height={height} is {width * height:,} cells, past the limit of "
-            f"{MAX_CHOICES // rounded:,} for {states:,} states; use a smaller map or fewer states"
+            f"{limit:,} for {states:,} states; use a smaller map or fewer states"
         )
     columns, rows = (width, height) if wrap else (max(width - n + 1, 1), max(height - n + 1, 1))
     cells = np.arange(rows * columns, dtype=np.uint32).reshape(rows, columns)
@@ -155,7 +156,7 @@ def _open(puzzle: Puzzle, wave: Wave, cell: int, opened: Counts) -> int:
     mark_changed(wave, cell)
     for side in range(4):
         if puzzle.neighbours[cell, side] != NO_CELL:
-            mark_changed(wave, np.int64(puzzle.neighbours[cell, side]))
+            mark_changed(wave, int(np.int64(puzzle.neighbours[cell, side])))
     return opened[cell]
 
 
@@ -164,14 +165,14 @@ def _open_changed(puzzle: Puzzle, wave: Wave, since: int, opened: Counts) -> int
     """Open the cells that changed since this place in the ring. Returns the greatest of their counts."""
     ring, most = wave.changed, 0
     for i in range((wave.ends[1] - since) % len(ring)):
-        most = max(most, _open(puzzle, wave, np.int64(ring[(since + i) % len(ring)]), opened))
+        most = max(most, _open(puzzle, wave, int(np.int64(ring[(since + i) % len(ring)])), opened))
     return most
 
 
 @helper
 def _open_around(plan: Plan, wave: Wave, cell: int, opened: Counts, wrap: bool, draw: int) -> int:
     """Open a square, mostly small and now and then large. Returns the greatest count in it."""
-    most, reach = 0, min(2 << trailing_zeros(np.uint64(draw | 1 << 30)), np.int64(opened[cell]) ** 2 + 2)
+    most, reach = 0, min(2 << trailing_zeros(np.uint64(draw | 1 << 30)), int(opened[cell]) ** 2 + 2)
     top, bottom = _span(cell // plan.columns, reach, plan.rows, wrap)
     left, right = _span(cell % plan.columns, reach, plan.columns, wrap)
     for y in range(top, bottom):

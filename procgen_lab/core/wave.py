@@ -25,6 +25,7 @@ NO_CELL = 2**32 - 1
 DECIDED = 255  # the rank of a set of one state
 _RANKS_PER_NAT = 30  # the entropy of MAX_STATES is 8.3 nats, which stays below DECIDED
 _SLOT_BITS = 11
+_DENSE_WORDS = 16
 _LEAST_WEIGHT = 1e-100  # relative to the greatest; it keeps the entropy finite
 
 # As `helper(checked=False)`, but always inlined and with no counting of references, which would take most of the time.
@@ -39,8 +40,11 @@ class Puzzle(NamedTuple):
     weights: NDArray[np.float64]
     # States are looked up several at a time, in tables over all the subsets of each group of this many.
     group: int
-    allowed: Words  # [subset, side and word]: the states that may stand on that side of one of these
     sums: NDArray[np.float64]  # [subset]: of the weights w, and of w log w
+    allowed: Words  # subset after subset, [side and word]: the states that may stand on that side of one of them
+    # With many states most of those words are empty. They are left out, and these two say where the rest belong.
+    firsts: Cells  # [subset]: its first word
+    places: NDArray[np.uint16]
 
 
 class Wave(NamedTuple):
@@ -73,14 +77,18 @@ def _over_subsets(rows: NDArray, group: int, combine: np.ufunc) -> NDArray:
 def new_puzzle(neighbours: Cells, allowed: Mask, weights: NDArray) -> Puzzle:
     """Every cell may take each state that has weight. `allowed` is indexed [state, side, other state]."""
     shares = np.maximum(weights / weights.max(), _LEAST_WEIGHT)
-    group = 8 if len(weights) <= 256 else 4 if len(weights) <= 2048 else 2  # so that the tables stay in the cache
+    group = 8 if len(weights) <= 256 else 4  # so that the tables stay in the cache
+    table = _over_subsets(packed(allowed).reshape(len(weights), -1), group, np.bitwise_or)
+    kept = table != 0 if len(weights) > 64 * _DENSE_WORDS else np.ones(table.shape, np.bool_)
     return Puzzle(
         np.tile(packed(weights > 0), (len(neighbours), 1)),
         neighbours,
         shares,
         group,
-        _over_subsets(packed(allowed).reshape(len(weights), -1), group, np.bitwise_or),
         _over_subsets(np.column_stack([shares, shares * np.log(shares)]), group, np.add),
+        table[kept],
+        np.cumulative_sum(kept.sum(axis=1), dtype=np.uint32, include_initial=True),
+        kept.nonzero()[1].astype(np.uint16),
     )
 
 
@@ -127,8 +135,12 @@ def _learn(puzzle: Puzzle, states: Words, support: Words) -> int:
             subset = np.uint64((64 * word + first) >> group_bits << group) | rest >> np.uint64(first) & members
             rest &= ~(members << np.uint64(first))
             total, information = total + puzzle.sums[subset, 0], information + puzzle.sums[subset, 1]
-            for i in range(len(support)):
-                support[i] |= puzzle.allowed[subset, i]
+            if len(states) <= _DENSE_WORDS:
+                for i in range(len(support)):
+                    support[i] |= puzzle.allowed[subset * np.uintp(len(support)) + np.uintp(i)]
+            else:
+                for i in range(puzzle.firsts[subset], puzzle.firsts[subset + ONE]):
+                    support[puzzle.places[np.uintp(i)]] |= puzzle.allowed[np.uintp(i)]
     return DECIDED if count == 1 else int((math.log(total) - information / total) * _RANKS_PER_NAT + 0.5)
 
 
@@ -170,7 +182,7 @@ def propagate(puzzle: Puzzle, wave: Wave) -> int:
                     lost |= before & ~support
                 if lost:
                     if not kept:
-                        return np.int64(other)
+                        return other
                     mark_changed(wave, other)
     return -1
 
@@ -183,6 +195,6 @@ def lowest_entropy(wave: Wave) -> int:
             rank = 64 * word + trailing_zeros(wave.ranks_in_use[word])
             head = np.uintp(len(wave.sets) + rank)
             if wave.lines[head, 1] != head and rank != DECIDED:
-                return np.int64(wave.lines[head, 1])
+                return wave.lines[head, 1]
             wave.ranks_in_use[word] &= wave.ranks_in_use[word] - ONE
     return -1

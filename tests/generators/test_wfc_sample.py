@@ -85,6 +85,14 @@ def test_the_default_holds_over_100_000_seeds():
     assert_all_made_of_the_sample(lab.from_text(samples.LAKES), 100_000)
 
 
+@pytest.mark.parametrize(("side", "least"), [(16, 257), (36, 1025)])
+def test_samples_with_many_patterns(side, least):
+    level = g.caves(width=side, height=side, steps=2, wall_chance=0.4)(seed=1)
+    known = np.unique(sample_windows(level, 4, 8, wrap=True))
+    assert len(known) >= least
+    assert np.isin(windows(g.wfc_sample(level, n=4, width=12, height=12)(seed=1).tiles[None], 4, False), known).all()
+
+
 def test_the_published_dungeon_has_its_known_patterns():
     assert [len(patterns_of(picture("Dungeon"), 3, symmetries)[0]) for symmetries in (1, 8)] == [57, 84]
 
