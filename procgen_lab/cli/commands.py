@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 SEEDS = 500
 INDEX = "00_index.ipynb"
+_PROBLEM_KEYS = ("check", "reason", "step", "cause", "blame")
 _PACKAGE = Path(__file__).parent.parent
 
 
@@ -121,7 +122,7 @@ def _as_json(gate: Gate, failures: Iterable[Failure]) -> dict[str, Any]:
         "failures": [
             failure._asdict()
             | {"seed": None if failure.seed is None else str(failure.seed)}
-            | {"problems": [vars(problem) | {"cells": len(problem.cells)} for problem in failure.problems]}
+            | {"problems": [{key: getattr(problem, key) for key in _PROBLEM_KEYS} for problem in failure.problems]}
             for failure in failures
         ],
     }

@@ -9,14 +9,16 @@ from procgen_lab.core.seeds import as_seed
 from procgen_lab.formats.disk import blamed_on, read_text
 
 _WHOLE = re.compile(r"[+-]?[0-9]{1,30}")
+_REMARK = re.compile(r"(?<=.)#.*")
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # not a spreadsheet's #REF!, where a seed was lost
 
 
 def _parse(path: Path) -> tuple[list[int], bool]:
     """The seeds, each once, and whether they stand alone on their lines."""
-    seeds, column, width, delimiter = {}, 0, 1, ""
+    seeds, column, width = dict[int, None](), 0, 1
     with blamed_on(path):
         lines = read_text(path).splitlines(keepends=True)
-        lines = ["\n" if line.lstrip().startswith("#") else line for line in lines]
+        lines = ["\n" if _COMMENT.match(line) else line for line in lines]
         delimiter = max(",;\t", key=next((line for line in lines if line.strip()), "").partition("#")[0].count)
         for row in (reader := csv.reader(lines, delimiter=delimiter)):
             cells = [cell.strip() for cell in row]
@@ -26,7 +28,7 @@ def _parse(path: Path) -> tuple[list[int], bool]:
             if not seeds and "seed" in heads:
                 column, width = heads.index("seed"), len(cells)
                 continue
-            text = "".join(cells[column : column + 1]) if width > 1 else delimiter.join(cells).partition("#")[0]
+            text = "".join(cells[column : column + 1]) if width > 1 else _REMARK.sub("", delimiter.join(cells))
             if not _WHOLE.fullmatch(text := text.strip(f"{delimiter} \t\xa0")) or (width > 1 and any(cells[width:])):
                 raise ValueError(
                     f"line {reader.line_num} has {text[:60]!r}, which is not one whole number; "

@@ -67,7 +67,7 @@ class Gate:
         if isinstance(sample.source, Collection):
             level = sample.source(int(sample.seeds[position]))
             seed, label = level.seed, level.name or f"level {position + 1}"
-            label = label if seed is None else f"{level.name}, seed {seed}" if level.name else f"seed {seed}"
+            label += f" (seed {seed})" * (seed is not None)
         if status == "ok":
             problems = self._problems(sample, position)
         message = "" if status == "ok" else sample.rows["message"].iat[position]

@@ -28,6 +28,7 @@ def test_as_people_save_it(tmp_path, content):
         (b"seed\n1,234\n", "line 2 has '1,234'"),
         (b"note,seed\na,1,234\n", "line 2"),
         (b"Bad seeds\n1\n", "start any other line with #"),
+        (b"1\n#REF!\n", "line 2 has '#REF!'"),
         (b"# none yet\n", "holds no seeds"),
         (b"99999999999999999999\n", "64 bits"),
         ("1\n".encode("utf-16"), "save the file as UTF-8"),
