@@ -13,6 +13,7 @@ from procgen_lab.checks.check import DOES_NOT_APPLY, FAILS, PASSES, Check, Check
 from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import OK
 from procgen_lab.core.paths import Movement
+from procgen_lab.core.tiles import Point
 from procgen_lab.metrics import Metric, named
 
 
@@ -58,7 +59,7 @@ class PlainMetric(Plain):
     def _number(self, answer: Any) -> float:
         if answer is None:
             return math.nan
-        if not hasattr(answer, "__float__") or getattr(answer, "ndim", 0) or isinstance(answer, str):
+        if not hasattr(answer, "__float__") or np.ndim(answer) > 0 or isinstance(answer, str):
             raise TypeError(f"the metric {self.name} returned a {type(answer).__name__}; return one number, or None")
         return float(answer)
 
@@ -86,7 +87,7 @@ class PlainCheck(Plain, Check):
         if answer is None:
             return None
         if isinstance(answer, Finding):
-            return Finding(answer.reason, *(tuple((int(x), int(y)) for x, y in cells) for cells in answer[1:3]))
+            return Finding(answer.reason, _points(answer.cells), _points(answer.cause))
         if isinstance(answer, str):
             return Finding(answer) if answer else None
         if isinstance(answer, list | tuple) and all(isinstance(reason, str) for reason in answer):
@@ -95,6 +96,10 @@ class PlainCheck(Plain, Check):
             f"the check {self.name} returned {answer!r:.60}, which could mean either pass or fail; return None to pass"
             ' and a reason to fail, as in: return None if roomy else "cramped"'
         )
+
+
+def _points(cells: Iterable[Any]) -> tuple[Point, ...]:
+    return tuple((int(x), int(y)) for x, y in cells)
 
 
 def adapt_checks(checks: Iterable[Any], asking: Asking) -> tuple[Check, ...]:

@@ -169,5 +169,5 @@ def notebooks(arguments: Namespace) -> int:
         from jupyterlab.labapp import LabApp
 
         with contextlib.chdir(arguments.folder):
-            LabApp.launch_instance([INDEX])
+            LabApp.launch_instance([f"--LabApp.default_url=/lab/tree/{INDEX}"])
     return 0

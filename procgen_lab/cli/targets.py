@@ -19,14 +19,15 @@ from procgen_lab.recipe import Recipe
 
 _IN_FILE = re.compile(r"(.+\.py)(?::(\w*))?")
 _STEPS = {"g": "generators", "p": "passes", "tutorials": "tutorials"}
+_SPELT = re.compile(rf"(({'|'.join(_STEPS)})\.)?\w+|.*[(|].*", re.DOTALL)
 
 
 def names_files(target: str) -> bool:
-    if _IN_FILE.fullmatch(target) or "(" in target or "|" in target:
-        return not _IN_FILE.fullmatch(target) and Path(target[:255]).exists()
+    if _IN_FILE.fullmatch(target):
+        return False
     if target in _known("generators") and Path(target).exists():
         raise ValueError(f"{target} is both a generator and a path here; write g.{target} or ./{target}")
-    return Path(target).exists() or not re.fullmatch(rf"(({'|'.join(_STEPS)})\.)?\w+", target)
+    return Path(target).exists() or not _SPELT.fullmatch(target)
 
 
 def subject(target: str, settings: Iterable[str]) -> Any:
