@@ -24,7 +24,7 @@ from procgen_lab.level import Level
 
 _FORMAT, _VERSION = "procgen_lab world", 1
 _ENTRANCE_SPACING = 40
-_TILE = Parameter("tile", Literal[*STANDARD])  # type: ignore[valid-type]
+_TILE = Parameter("tile", Literal[*STANDARD])
 
 
 class ChunkedWorld:

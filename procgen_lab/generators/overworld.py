@@ -38,7 +38,7 @@ def _add_entrances(canvas: Canvas, origin: Point, spacing: int) -> None:
     key = scramble(np.uint64(canvas.seed) + GOLDEN)
     for row in range(top // spacing, (top + canvas.height - 1) // spacing + 1):
         for column in range(left // spacing, (left + canvas.width - 1) // spacing + 1):
-            pick = np.int64(scramble(key ^ np.uint64(row * 2**32 + column)) >> np.uint64(1))
+            pick = int(np.int64(scramble(key ^ np.uint64(row * 2**32 + column)) >> np.uint64(1)))
             x, y = column * spacing + pick % spacing - left, row * spacing + pick // spacing % spacing - top
             if canvas.holds(x, y) and canvas.tiles[y, x] == GRASS:
                 canvas.add_entity("entrance", x, y)
