@@ -7,7 +7,7 @@ import platform
 from dataclasses import asdict, dataclass, replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any
 
 from procgen_lab.formats.trees import Tree, Unresolved, from_tree, to_tree
 from procgen_lab.studies.identity import digest
@@ -107,8 +107,9 @@ class Manifest:
         raise StoreError(f"{path} has version {version!r} and this procgen_lab reads version {VERSION}; upgrade it")
 
     def _checked(self) -> Manifest:
-        for name, kind in Manifest.__annotations__.items():
-            if not isinstance(getattr(self, name), get_origin(kind) or kind):
+        kinds: dict[str, Any] = Manifest.__annotations__
+        for name, kind in kinds.items():
+            if not isinstance(getattr(self, name), getattr(kind, "__origin__", kind)):
                 raise ValueError(f"{name} is {getattr(self, name)!r:.40}")
         for name in {*self.layout.checks, *self.layout.metrics} - self.columns.keys():
             raise ValueError(f"{name} is not among its columns")

@@ -84,7 +84,7 @@ def read_rows(path: Path, layout: Layout) -> Iterator[tuple[str, Rows]]:
         seeds, said = frame["seed"].to_numpy(), np.flatnonzero(frame["message"].notna())
         rows = Rows(
             seeds,
-            frame["status"].cat.set_categories(STATUSES).cat.codes.to_numpy(np.int8),
+            frame["status"].cat.set_categories(STATUSES).cat.codes.to_numpy().astype(np.int8),
             np.array([frame[check].to_numpy(np.int8, na_value=DOES_NOT_APPLY) for check in layout.checks]),
             np.array([frame[metric].to_numpy() for metric in layout.metrics]),
             frame["fingerprint"].to_numpy(),

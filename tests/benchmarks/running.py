@@ -16,10 +16,10 @@ from procgen_lab import generators as g
 from tests.studies.test_executors import LOOPBACK
 
 
-def seconds(what, seeds, **options):
-    began = time.perf_counter()
+def seconds(what, seeds, clock=time.perf_counter, **options):
+    began = clock()
     lab.study(what, seeds, **options)
-    return time.perf_counter() - began
+    return clock() - began
 
 
 @lab.step
@@ -64,7 +64,10 @@ def ctrl_c_seconds(tries=3):
 
 def plain_step_microseconds(seeds=20_000):
     """What a plain-Python step that does nothing adds to each level. The goal is under 30."""
-    without, added = (min(seconds(what, seeds, workers=1) for _ in range(3)) for what in (g.bsp(), g.bsp() | nothing()))
+    without, added = (
+        min(seconds(what, seeds, time.process_time, workers=1) for _ in range(3))
+        for what in (g.bsp(), g.bsp() | nothing())
+    )
     return (added - without) / seeds * 1e6
 
 
@@ -91,7 +94,7 @@ def two_processes_in_a_kernel(seeds=1000):
     1.7."""
     from jupyter_client.manager import run_kernel
 
-    with run_kernel(transport="ipc", ip=f"{tempfile.gettempdir()}/kernel-{os.getpid()}") as kernel:
+    with run_kernel() as kernel:
         asked = {"ratio": f"seconds({seeds}, 1) / seconds({seeds}, 2)"}
         reply = kernel.execute_interactive(NOTEBOOK, user_expressions=asked, output_hook=lambda message: None)
     return float(reply["content"]["user_expressions"]["ratio"]["data"]["text/plain"])
