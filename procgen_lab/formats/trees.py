@@ -10,17 +10,18 @@ label, so its tree can be read and compared but not turned back.
 """
 
 import base64
+import contextlib
 import dataclasses
 import importlib
 import math
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from procgen_lab import checks, generators, metrics, passes
+from procgen_lab import checks, metrics
 from procgen_lab.checks.check import BuiltInCheck
 from procgen_lab.core.block import Block
 from procgen_lab.core.compiling import is_built_in
@@ -35,7 +36,7 @@ from procgen_lab.steps import Step
 type Tree = Any  # what `json.dumps` takes
 
 MAX_ARRAY_BYTES = 256 << 20
-_HOMES = {"g": generators, "p": passes, "checks": checks}
+_HOMES = {"g": "generators", "p": "passes"}
 
 
 class Unresolved(ValueError):
@@ -121,16 +122,7 @@ def from_tree(tree: Tree) -> Any:
     """The value that `to_tree` was given. Parameters are validated as if they had been typed."""
     try:
         return _build(tree)
-    except (
-        ArithmeticError,
-        AttributeError,
-        ImportError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-        zlib.error,
-    ) as error:
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, zlib.error) as error:
         raise Unresolved(str(error)) from None
 
 
@@ -168,31 +160,30 @@ def _build(tree: Tree) -> Any:
             if all(isinstance(step, Step | Given) for step in steps):
                 return Recipe(steps)
         case {"step": str(name), "parameters": dict(values)}:
-            return _declared(name)(**each(values)).steps[0]
+            return _find(name, _is_declared)(**each(values)).steps[0]
         case {"retry": dict(values)}:
             return Retry(retry, retry.bind(**each(values)))
         case {"check": str(name), "parameters": dict(values)}:
-            return _declared(name)(**each(values))
+            return _find(name, _is_declared)(**each(values))
         case {"metric": str(name)}:
             return metrics.named(name)
         case {"class": str(name), "fields": dict(fields)}:
-            return _value_class(name)(**each(fields))
+            return _find(name, _is_value_class)(**each(fields))
         case {"own": name} | {"step": {"own": name}} | {"check": {"own": name}}:
             raise Unresolved(f"{name} is not part of procgen_lab, and a file holds no code")
     raise Unresolved(f"{str(tree)[:80]} describes no value")
 
 
-def _declared(name: str) -> Any:
-    home, _, member = name.partition(".")
-    found = getattr(_HOMES.get(home), member, None)
-    if not isinstance(found, Declared):
-        raise Unresolved(f"this version of procgen_lab has no {name}")
-    return found
-
-
-def _value_class(name: str) -> Any:
-    if re.fullmatch(r"([a-z]\w*\.)+[A-Z]\w*", name):
-        module, _, member = name.rpartition(".")
-        if _is_value_class(found := getattr(importlib.import_module(f"procgen_lab.{module}"), member, None)):
-            return found
+def _find(name: str, is_wanted: Callable[[Any], bool]) -> Any:
+    """A public name in the package, such as `g.bsp` or `core.tiles.Tile`."""
+    if re.fullmatch(r"([a-z]\w*\.)+[A-Za-z]\w*", name):
+        home, _, member = name.rpartition(".")
+        with contextlib.suppress(ImportError):
+            module = importlib.import_module(f"procgen_lab.{_HOMES.get(home, home)}")
+            if is_wanted(found := getattr(module, member, None)):
+                return found
     raise Unresolved(f"this version of procgen_lab has no {name}")
+
+
+def _is_declared(value: Any) -> bool:
+    return isinstance(value, Declared) and value.built_in

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import procgen_lab as lab
-from procgen_lab import checks, metrics
+from procgen_lab import checks, metrics, tutorials
 from procgen_lab import generators as g
 from procgen_lab import passes as p
 from procgen_lab.core.parameters import REQUIRED
@@ -33,6 +33,8 @@ def through_json(value):
         (g.rooms() | p.crates(per_room=3)).retry(5, [checks.connected()], lab.Movement("always", 2)) | p.crates(),
         drawn("S.C/~kE") | p.crates(),
         g.rooms()(3),
+        g.bsp() | tutorials.spawns(),
+        tutorials.village(),
         g.caves() | p.stamp(g.wfc(lab.Rules(sockets={"floor": "abab", "wall": "acac"}, weights={"wall": 2}))),
         g.wfc_sample(drawn("#.#/.../#.#"), n=2),
         lab.Noise(octaves=3),

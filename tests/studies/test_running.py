@@ -144,7 +144,7 @@ def test_global_randomness_is_reported(draw):
     study = lab.study({"fickle": fickle(), "steady": brittle()}, 20)
     assert [note.partition(":")[0] for note in study.notes] == ["fickle is not reproducible"]
     assert study.notes[0] in repr(study)
-    with pytest.raises(Exception, match="reproducible"):
+    with pytest.raises(Exception, match="no longer makes the level"):
         study.levels("recipe == 'fickle'")[0]
 
 
@@ -156,7 +156,7 @@ def test_a_study_stopped_before_its_first_row_still_shows():
         lab.study(CARELESS.retry(), 5, checks=[stops])
     study = caught.value.study
     assert len(study.table) == len(study.rejected) == 0
-    assert "0 levels" in repr(study)
+    assert "Incomplete" in repr(study)
 
 
 def test_an_edited_function_gives_new_rows():
