@@ -51,7 +51,7 @@ class Gallery(Sequence[Level]):
 
     def __post_init__(self) -> None:
         if isinstance(self.levels, Mapping):
-            self.levels, self.captions = list(self.levels.values()), self.captions or list(self.levels)
+            self.levels, self.captions = list(self.levels.values()), self.captions or list(map(str, self.levels))
         if not isinstance(self.levels, Sequence):
             self.levels = list(self.levels)
         if self.captions is not None and len(self.captions) != len(self.levels):

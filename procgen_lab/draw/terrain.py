@@ -59,14 +59,14 @@ def _light(look: int, scale: int) -> NDArray[np.float32]:
 
 
 def _looks(tiles: NDArray[np.uint8], open_: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """Solid tiles stand up where they meet open ones; water and void lie low."""
-    raised = ~open_ & (tiles != VOID) & (tiles != WATER)
+    """Solid tiles stand up where they meet open ones; water and void lie low, and trees are round."""
+    raised = ~open_ & (tiles != VOID) & (tiles != WATER) & (tiles != TREE)
     walls, around = tiles == WALL, np.pad(open_, 1)
     beside = around[:, :-2] | around[:, 1:-1] | around[:, 2:]
     looks = OPEN * open_ | RIM * (walls & (beside[:-2] | beside[1:-1] | beside[2:])) | LEAFY * (tiles == TREE)
     looks[:-1] |= FACE * (walls[:-1] & open_[1:])
     looks[1:] |= SHADED * (raised[:-1] & open_[1:] | (tiles[1:] == WATER) & (tiles[:-1] != WATER))
-    looks[:-1] |= FRONT * (raised & ~walls & (tiles != TREE))[:-1] * open_[1:]
+    looks[:-1] |= FRONT * (raised & ~walls)[:-1] * open_[1:]
     looks[::2, ::2] |= RIPPLED * (tiles[::2, ::2] == WATER)
     return looks
 
@@ -74,7 +74,7 @@ def _looks(tiles: NDArray[np.uint8], open_: NDArray[np.bool_]) -> NDArray[np.int
 def _ground(block: Block, overlay: Overlay, pixels: tuple[int, int]) -> Image.Image:
     """Each different cell is drawn once and copied. Of a map with more cells than pixels, a sample is averaged."""
     height, width = block.tiles.shape[1:]
-    sample = np.s_[:: max(1, height // pixels[1]), :: max(1, width // pixels[0])]
+    sample = np.s_[:: max(1, height // pixels[1] // 2), :: max(1, width // pixels[0] // 2)]
     tiles, scale = block.tiles[0][sample], min(-(-pixels[0] // width), -(-pixels[1] // height))
     names = {VOID: STANDARD["void"].colour}  # in playback, a cell that is not yet decided
     names |= {id_: tile.colour for id_, tile in block.tileset.items()} | dict(enumerate(overlay.colours, 256))

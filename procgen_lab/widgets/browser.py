@@ -115,7 +115,7 @@ class Browser(Bench):
 
     def _peek(self, pick: Pick) -> Image.Image | None:
         try:
-            level = self.study.levels_at([self._table.index[self._among(pick).argmax()]])[0]
+            level = self.study.levels_at([self._table.index[int(self._among(pick).argmax())]])[0]
             return draw.thumbnail(level, (200, 140), level.validate(self.checks, self.movement))
         except Exception:
             return None  # a click on the spot tells why

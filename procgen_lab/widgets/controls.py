@@ -1,6 +1,7 @@
 """Controls made from the declarations of a recipe's parameters."""
 
 import ast
+import contextlib
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -51,6 +52,8 @@ def _control(parameter: Parameter, value: Any) -> ui.Widget:
             power = math.floor(math.log10((high - low) / 50))
             readout = f".{max(-power, min(len(repr(value).partition('.')[2]), 4))}f"
             return ui.FloatSlider(value, min=low, max=high, step=10**power, readout_format=readout, **label)
+    if isinstance(value, str) and "\n" in value:
+        return ui.Textarea(value, rows=min(value.count("\n") + 1, 12), continuous_update=False, **label)
     text = value if parameter.type is str else repr(value)
     return ui.Text(text, continuous_update=False, disabled=not _is_literal(value), **label)
 
@@ -69,9 +72,11 @@ class Setting(NamedTuple):
             return float(f"{value:.12g}")
         if not isinstance(self.control, ui.Text) or self.parameter.type is str:
             return value
-        try:
+        with contextlib.suppress(ValueError, SyntaxError, TypeError):
             return ast.literal_eval(value.strip())
-        except ValueError, SyntaxError, TypeError:
+        try:
+            return self.parameter.accept(value.strip())  # a name needs no quotes
+        except ParameterError:
             raise ParameterError(
                 f"{self.parameter.name}={value} is not a value; write it as in Python, such as {self.first}"
             ) from None
@@ -124,6 +129,7 @@ class Controls(ui.VBox):
                 write(image, width, y, f"{child.value:g}", BRIGHT, align=1)
             else:
                 write(image, MARGIN, y, child.description[:17])
-                write(image, left, y, str(child.value), BRIGHT)
+                text = str(child.value)
+                write(image, left, y, text if len(text) <= 22 else f"{text[:20]}…", BRIGHT)
             y += pitch
         return image

@@ -1,7 +1,6 @@
 """`explore`: a level that follows its recipe's sliders."""
 
 import functools
-import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,11 +17,12 @@ from procgen_lab.core.seeds import Seed, as_seed, seed_or_fresh
 from procgen_lab.draw.card import BRIGHT, WARNING, Words, beside
 from procgen_lab.gallery import Gallery
 from procgen_lab.level import CheckLike, Level, MetricLike, as_checks, as_metric
-from procgen_lab.recipe import Given, Recipe
+from procgen_lab.recipe import Recipe
 from procgen_lab.studies.rows import Questions, Rows, evaluate
 from procgen_lab.widgets.controls import Controls
 from procgen_lab.widgets.errands import Errands, portions
 from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, overlay_buttons, row, watch
+from procgen_lab.widgets.spelling import code_for, read_seed, spell_seed
 from procgen_lab.widgets.tallies import Tally, chart, failures
 
 MAX_RECIPES, MAX_METRICS, MAX_SEEDS = 12, 6, 1_000_000
@@ -80,7 +80,7 @@ class Explorer(Bench):
         self.studying = Errands(self._lock, self._complain, delay=0.15)
         self.searching = Errands(self._lock, self._complain)
         self.controls = {name: Controls(recipe, self.refresh) for name, recipe in recipes.items()}
-        self.seed_box = watch(ui.Text(_spell(seed), description="Seed", continuous_update=False), self.refresh)
+        self.seed_box = watch(ui.Text(spell_seed(seed), description="Seed", continuous_update=False), self.refresh)
         self.seed_box.layout.width, self.seed_box.style.description_width = "160px", "initial"
         self.search = button(_SEARCH, self.next_failing, "Go to the next seed whose level fails")
         self.overlay = overlay_buttons(overlay, self.refresh)
@@ -100,9 +100,7 @@ class Explorer(Bench):
 
     @property
     def seed(self) -> Seed:
-        """A number if it reads as one, else text. Quotes make text of anything."""
-        text = self.seed_box.value.strip()
-        return int(text) if re.fullmatch(r"[-+]?[0-9]{1,99}", text) else re.sub(r'^"(.*)"$', r"\1", text)
+        return read_seed(self.seed_box.value)
 
     @property
     def recipe(self) -> Recipe | None:
@@ -114,7 +112,7 @@ class Explorer(Bench):
         return next(iter(self.levels.values()), None)
 
     def go(self, seed: Seed) -> None:
-        self.seed_box.value = _spell(seed)
+        self.seed_box.value = spell_seed(seed)
 
     def _shifted(self, by: int) -> int:
         number = self.seed if isinstance(self.seed, int) else as_seed(self.seed)
@@ -144,7 +142,7 @@ class Explorer(Bench):
                 errors.append(explain(error))
                 self.screen.dim()
             self.error.say("\n".join(errors))
-            self.code.say(self._code())
+            self.code.say(code_for(self.recipes, self.named, self.seed, self.overlay.value or None, self.questions))
 
     def _draw(self) -> None:
         overlay, checks, movement = self.overlay.value or None, self.questions.checks, self.questions.movement
@@ -159,23 +157,6 @@ class Explorer(Bench):
             problems = self.level.validate(checks, movement)
             self.screen.show(draw.picture(self.level, overlay, size=(576, 430), title="", problems=problems))
         self._show_tallies(self.tallies)
-
-    def _code(self) -> str:
-        if not self.recipes:
-            return ""
-        spelled = {name: _source(recipe) for name, recipe in self.recipes.items()}
-        overlay, movement = self.overlay.value or None, self.questions.movement
-        asked = {"overlay": repr(overlay)} if overlay != "problems" else {}
-        judged = {"checks": repr(list(self.questions.checks))} if self.questions.checks != PLAYABLE else {}
-        judged |= {"movement": repr(movement)} if movement != FOUR_WAY else {}
-        if self.named:
-            entries = "".join(f"    {name!r}: {source},\n" for name, source in spelled.items())
-            levels = f"{{name: recipe(seed={self.seed!r}) for name, recipe in recipes.items()}}"
-            return f"recipes = {{\n{entries}}}\nlab.Gallery({', '.join([levels, *_keywords(asked | judged)])})"
-        level = f"recipe(seed={self.seed!r})"
-        asked |= {"problems": f"{level}.validate({', '.join(_keywords(judged))})"} if judged else {}
-        shown = f"draw.picture({', '.join([level, *_keywords(asked)])})" if asked else level
-        return f"recipe = {spelled['recipe']}\n{shown}"
 
     def _study(self, recipes: dict[str, Recipe]) -> Errand:
         """Recipes take turns, so that a partial study is fair. One that has not changed is not run again."""
@@ -256,18 +237,3 @@ class Explorer(Bench):
         self.studying.stop()
         self.searching.stop()
         super().close()
-
-
-def _spell(seed: Seed) -> str:
-    plain = not isinstance(seed, str) or re.fullmatch(r"[^\s\d\"+-](.*\S)?", seed)
-    return str(seed) if plain else f'"{seed}"'
-
-
-def _source(recipe: Recipe) -> str:
-    """An existing level has no code of its own, so it goes by the name `level`."""
-    first = recipe.steps[0]
-    return repr(recipe).replace(repr(first), "level", 1) if isinstance(first, Given) else repr(recipe)
-
-
-def _keywords(values: Mapping[str, str]) -> list[str]:
-    return [f"{name}={value}" for name, value in values.items()]

@@ -104,7 +104,7 @@ class Player(Bench):
 
         pages = map(page, range(len(self.frames)))
         times = [self.milliseconds if frame.moment else 1000 for frame in self.frames[:-1]] + [3000]
-        next(pages).save(path, save_all=True, append_images=pages, duration=times, loop=0, optimize=False)
+        next(pages).save(path, save_all=True, append_images=pages, duration=times, loop=0)
 
     def _key_frames(self) -> list[int]:
         """The end of each step, and moments spread between."""

@@ -102,6 +102,18 @@ def test_a_users_parameters_all_get_controls(explore):
     assert "has 3 values; give 2" in explorer.error.text
 
 
+def test_a_name_needs_no_quotes_and_a_drawn_sample_keeps_its_lines(explore):
+    @lab.generator
+    def copy(rng, *, sample="..\n.#", on: str | None = None):
+        return lab.from_text(sample).walkable
+
+    explorer = explore(copy())
+    explorer.controls["recipe"]["on"].value = "grass"
+    explorer.controls["recipe"]["sample"].value += "\n.."
+    assert isinstance(explorer.controls["recipe"]["sample"], ui.Textarea)
+    assert explorer.recipe == copy(sample="..\n.#\n..", on="grass")
+
+
 def test_a_repeated_pass_on_a_given_level_has_controls_of_its_own(explore):
     level = g.bsp()(1)
     explorer = explore(level | p.crates() | p.crates())
