@@ -94,18 +94,17 @@ def effects(comparison: Comparison, *, ax: Axes | None = None) -> Any:
     if not isinstance(comparison, Comparison):
         raise TypeError(f"effects draws one comparison, not {type(comparison).__name__}; pass study.compare(a, b)")
     table = comparison.ranked()
-    (ax,) = panels(ax, 1, (7.4, 1.2 + 0.27 * len(table)))
+    (ax,) = panels(ax, 1, (8, 1.2 + 0.25 * len(table)))
     inks = np.where(table["different"], PALETTE[0], GREY).tolist()
     faces = np.where(table["different"], PALETTE[0], "white").tolist()
-    ax.axvspan(-0.2, 0.2, color=GREY, alpha=0.1, linewidth=0)
+    ax.fill_betweenx([0.5, len(table) - 0.4], -0.2, 0.2, color=GREY, alpha=0.1, linewidth=0)  # no failure is negligible
     ax.axvline(0, color=GREY, linewidth=0.8)
     whiskers(ax, np.arange(len(table)), table["effect"], table["effect_low"], table["effect_high"], inks, faces)
     name_rows(ax, table.index.tolist())
-    rows = list[Any](table.itertuples())
-    _beside(
-        ax,
-        [f"{row.effect:+z.2f}  (n = {' and '.join(dict.fromkeys((f'{row.n_a:,}', f'{row.n_b:,}')))})" for row in rows],
-    )
+    rate, *metrics = rows = list[Any](table.itertuples())
+    figures = [f"{percent(rate.mean_a)} → {percent(rate.mean_b)}", *(f"{row.effect:+z.2f}" for row in metrics)]
+    sizes = [f"{row.n_a:,}" + f" and {row.n_b:,}" * (row.n_a != row.n_b) for row in rows]
+    _beside(ax, [f"{figure}  (n = {n})" for figure, n in zip(figures, sizes, strict=True)])
     ax.set_title(plain(f"{comparison.b} against {comparison.a}", 64))
     ax.set_xlabel(
         "effect (standard deviations), with 95% interval\nfilled: differs, by Holm's test; shaded: negligible"

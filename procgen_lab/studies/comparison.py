@@ -81,6 +81,13 @@ def _size(effect: float) -> str:
     return next(word for least, word in _SIZES.items() if abs(effect) >= least)
 
 
+def _ratio(row: Any) -> str:
+    """Cohen's words would belittle a change in a rare failure."""
+    if not row.mean_a or not row.mean_b:
+        return "from none" if row.mean_b else "to none"
+    return f"{max(row.mean_a / row.mean_b, row.mean_b / row.mean_a):,.1f}× {'more' if row.difference > 0 else 'rarer'}"
+
+
 def _some(seeds: list[int], what: str) -> str:
     examples = f" ({', '.join(map(str, seeds[:3]))}{', ...' * (len(seeds) > 3)})" if seeds else ""
     return f"{counted(len(seeds), 'seed')} {what}{examples}"
@@ -98,7 +105,7 @@ def _line(row: Any, reach: float) -> list[str | Bar]:
         "–" if math.isnan(row.effect) else f"{row.effect:+z.2f}",
         "–" if math.isnan(row.effect_low) else f"{row.effect_low:+z.2f} to {row.effect_high:+z.2f}",
         Bar(row.effect, row.effect_low, row.effect_high, -reach, reach, faint=not row.different),
-        _size(row.effect) if row.different else "unclear",
+        "unclear" if not row.different else _ratio(row) if row.Index == FAILURE_RATE else _size(row.effect),
         *map(level, (row.mean_a, row.mean_b)),
         change(row.difference),
         f"{change(row.low)} to {change(row.high)}",
