@@ -1,5 +1,6 @@
 """Plots of a study. Each returns its figure, which a notebook shows and `savefig` writes; given `ax=`, that axes."""
 
+from procgen_lab.plots.hilbert import golden_path
 from procgen_lab.plots.histograms import corner, distributions, expressive_range
 from procgen_lab.plots.intervals import effects, failure_rates, reasons
 from procgen_lab.plots.look import colours
@@ -14,6 +15,7 @@ __all__ = [
     "expressive_range",
     "failure_rates",
     "gallery",
+    "golden_path",
     "importance",
     "reasons",
     "sweep",

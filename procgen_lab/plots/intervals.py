@@ -58,7 +58,7 @@ def failure_rates(study: Study, recipes: Names = None, *, ax: Axes | None = None
     _rates(ax, rates, inks.tolist())
     name_rows(ax, names)
     ax.set_title("How often does a level fail?")
-    if "first_rate" in rates and (retried := (rates["first_rate"] > rates["rate"]).to_numpy()).any():
+    if study.retries and (retried := (rates["first_rate"] > rates["rate"]).to_numpy()).any():
         first = rates.loc[retried, ["first_rate", "first_low", "first_high"]].to_numpy().T
         whiskers(ax, np.flatnonzero(retried), first[0], first[1], first[2], inks[retried].tolist(), "white")
         ring = Line2D([], [], color=GREY, marker="o", markerfacecolor="white")

@@ -146,7 +146,12 @@ def _heat_map(ax: Axes, table: pd.DataFrame, spell: Callable[[float], str], labe
             ax.text(x, y, "invalid" if row.invalid else "no data", ha="center", va="center", color=ink, fontsize=8)
     if not roomy:
         widest = np.maximum(table["high"] - table["mean"], table["mean"] - table["low"]).max()
-        ax.set_title(f"each within {spell(widest)}; hatched: invalid", fontsize=8, fontweight="normal", color=GREY)
+        ax.set_title(
+            f"each is good to ±{spell(widest)}" + "; hatched: invalid" * bool(table["invalid"].any()),
+            fontsize=8,
+            fontweight="normal",
+            color=GREY,
+        )
     ax.set_ylabel(plain(table.index.names[1]))
     bar = ax.figure.colorbar(mesh, ax=ax, label=label, pad=0.02)
     bar.ax.spines["outline"].set_visible(False)

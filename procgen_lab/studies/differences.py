@@ -80,6 +80,8 @@ class Pair:
             effect, pull = change.value / spread, change.value / spread**2 / 4
             linear = self.difference(x + pull * squares[0], y - pull * squares[1], reach)
             low, high = (effect + (end - linear.value) / spread for end in linear.interval)
+            least, most = change.interval  # if the difference surely has a sign, so has the effect
+            low, high = max(low, 0) if least > 0 else low, min(high, 0) if most < 0 else high
         else:
             effect, low, high = change.value and math.copysign(math.inf, change.value), math.nan, math.nan
         p = self.exact_p() if rates else change.p

@@ -58,15 +58,14 @@ def _between(low: float, high: float) -> str:
 
 def _how_often(page: Page, study: Study, samples: list[Sample]) -> None:
     rates = study.failure_rates().loc[[sample.name for sample in samples]]
-    retries = "first_rate" in rates
 
     def line(row: Any) -> list[str | Bar]:
-        first = [f"{percent(row.first_rate)} ({_between(row.first_low, row.first_high)})"] if retries else []
+        first = [f"{percent(row.first_rate)} ({_between(row.first_low, row.first_high)})"] if study.retries else []
         bar = Bar(row.rate, row.low, row.high, 0, rates["high"].max())
         figures = f"{row.failed:,} of {row.n:,}", percent(row.rate), _between(row.low, row.high)
         return [row.Index, *figures, bar, *first, f"{row.distinct:,}"]
 
-    header = ["recipe", "failed", "rate", "95% interval", "", *["first attempt fails"] * retries, "distinct"]
+    header = ["recipe", "failed", "rate", "95% interval", "", *["first attempt fails"] * study.retries, "distinct"]
     page.table(header, [line(row) for row in rates.itertuples()])
 
 
@@ -112,7 +111,7 @@ def _cautions(study: Study, shown: list[Sample]) -> Iterator[str]:
     if few:
         yield f"{listed(few, 3)}."
     if related := [sample.name for sample in samples if sample.correlated]:
-        yield f"neighbouring seeds give related levels in {listed(related, 3)}, so its intervals are wider."
+        yield f"neighbouring seeds give related levels in {listed(related, 3)}, which widens the intervals."
     if missing := [sample.name for sample in samples if sample.source is None]:
         yield f"there are no maps of {listed(missing, 3)} until open_study is given recipes=."
     absent: dict[str, list[str]] = {}

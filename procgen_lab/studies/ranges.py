@@ -119,12 +119,16 @@ class ExpressiveRange(Shown):
         page, coverage = Page(), self.coverage()
         page.say(f"Expressive range of {self.x} and {self.y}, on {self.across.size} by {self.up.size} bins", bold=True)
         others = list(self.counts)[:6]
+
+        def cell(a: str, b: str) -> str:
+            return f"({self.noise(a):.2f})" if a == b else f"{self.distance(a, b):.2f}"
+
         lines = [
             [
                 name,
                 f"{counts.sum():,}",
                 percent(coverage[name]),
-                *(f"{self.distance(name, b):.2f}" if b != name else f"({self.noise(name):.2f})" for b in others),
+                *(cell(name, other).replace("nan", "–") for other in others),
             ]
             for name, counts in self.counts.items()
         ]

@@ -34,7 +34,10 @@ class Reason(NamedTuple):
 
 
 class _InFull(pd.DataFrame):
-    """A table that a notebook shows without cutting its sentences short."""
+    """A table that is shown without cutting its sentences short."""
+
+    def __repr__(self) -> str:
+        return self.to_string(max_rows=pd.get_option("display.max_rows"))
 
     def _repr_html_(self) -> str:
         return self.to_html(max_rows=pd.get_option("display.max_rows"))

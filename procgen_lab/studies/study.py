@@ -76,6 +76,11 @@ class Study(Shown):
             samples[str(name)] = Sample(str(name), part, self.recipes.get(str(name)), self.metrics)
         return samples
 
+    @property
+    def retries(self) -> bool:
+        """Whether some recipe retries. A column named `attempts` does not tell: it may be a varied parameter."""
+        return "accepted_seed" in self.table
+
     def sample(self, name: str) -> Sample:
         if name not in self.samples:
             why = self.invalid.get(name) or suggest(str(name), map(repr, self.samples))
@@ -94,7 +99,7 @@ class Study(Shown):
         names = list(self.metrics if metrics is None else [metrics] if isinstance(metrics, str) else metrics)
         names = list(dict.fromkeys(getattr(name, "name", None) or getattr(name, "__name__", name) for name in names))
         for name in names:
-            if name not in self.metrics and (name != "attempts" or name not in self.table):
+            if name not in self.metrics and not (name == "attempts" and self.retries):
                 hint = suggest(str(name), self.metrics)
                 raise ValueError(f"this study has no metric {name!r} (lab.study takes more in metrics=); {hint}")
         return names
@@ -109,7 +114,7 @@ class Study(Shown):
         """
         samples = self.samples.values()
         rates = self._by_recipe(((*s.rate(s.failed), s.distinct) for s in samples), (*Rate._fields, "distinct"))
-        if "attempts" not in self.table:
+        if not self.retries:
             return rates
         first = (s.rate(s.failed | (s.values("attempts") > 1))[2:] for s in samples)
         return rates.join(self._by_recipe(first, ("first_rate", "first_low", "first_high")))

@@ -147,3 +147,10 @@ def test_a_sweep_of_a_hundred_recipes_fits_on_a_screen():
     study = lab.study(g.rooms().vary(attempts=range(5, 30), min_side=[3, 4, 5, 6, 10]), seeds=20)
     assert len(study.failure_rates()) == 100 and len(repr(study).splitlines()) < 35
     assert "25 settings had no valid recipe" in repr(study)
+
+
+def test_a_varied_parameter_named_attempts_is_not_taken_for_retrying():
+    sweep = lab.study(g.rooms().vary(attempts=[10, 20]), seeds=100)
+    assert "first_rate" not in sweep.failure_rates() and "first attempt" not in repr(sweep)
+    retried = lab.study(g.rooms().retry().vary(rooms__attempts=[10, 20]), seeds=100)
+    assert retried.failure_rates()["first_rate"].tolist() == sweep.failure_rates()["rate"].tolist()
