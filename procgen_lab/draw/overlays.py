@@ -14,6 +14,7 @@ from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import Rect
 from procgen_lab.core.compiling import kernel
 from procgen_lab.core.paths import NEIGHBOURS
+from procgen_lab.core.regions import label
 from procgen_lab.core.tiles import Point
 from procgen_lab.metrics.reach import landmark, steps_from_start
 from procgen_lab.metrics.shape import trace
@@ -56,10 +57,16 @@ def problems(block: Block, found: Sequence[Problem]) -> Overlay:
     for problem in found:
         xs, ys = np.array(problem.cells, np.intp).reshape(-1, 2).T
         ink[ys, xs] = 1
+        if problem.check == "rooms_reachable":  # the corridors between the lost rooms are lost with them
+            regions, sizes = label(block.canvas(0).walkable())
+            lost, (x, y) = np.zeros(len(sizes) + 1, np.uint8), landmark(block, "start") or (0, 0)
+            lost[regions[ys, xs]] = 1
+            lost[[regions[y, x], -1]] = 0
+            ink |= lost[regions]
     rings = list(dict.fromkeys(cell for problem in found for cell in problem.cause))
     areas = [problem.check for problem in found if len(problem.cells) > 1]  # one cell is hidden by what stands on it
-    label = "cut off" if {"rooms_reachable", "connected"} & set(areas) else "affected"
-    return Overlay(ink, [CUT_OFF], rings, legend={label: [CUT_OFF]} if areas else {})
+    name = "cut off" if {"rooms_reachable", "connected"} & set(areas) else "affected"
+    return Overlay(ink, [CUT_OFF], rings, legend={name: [CUT_OFF]} if areas else {})
 
 
 def distance(block: Block) -> Overlay:

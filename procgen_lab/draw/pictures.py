@@ -1,6 +1,5 @@
 """A level's picture: its map, a title, a legend, and what is wrong with it."""
 
-import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 
 SIZE = 640, 512
 NONE = " (none)"  # after a tile that the level declares and lacks
+_OFTEN_UNUSED = {name + NONE for name in ("void", "wall", "floor")}
 _TILES_IN_LEGEND = 16
 
 
@@ -35,8 +35,9 @@ def overlay_of(level: Level, name: OverlayName | None, problems: Sequence[Proble
 
 def legend(block: Block, overlay: Overlay, ends: bool = True) -> Legend:
     """What the map of a block's first level shows."""
-    listed = itertools.islice(block.tileset.items(), _TILES_IN_LEGEND)
-    tiles = {tile.name + NONE * (id_ not in block.tiles[0]): [tile.colour] for id_, tile in listed}
+    names = {tile: tile.name + NONE * (id_ not in block.tiles[0]) for id_, tile in block.tileset.items()}
+    listed = [tile for tile, name in names.items() if name not in _OFTEN_UNUSED][:_TILES_IN_LEGEND]
+    tiles = {names[tile]: [tile.colour] for tile in listed}
     return {**signs(block, ends), **tiles, **overlay.legend, **({"to blame": RING} if overlay.rings else {})}
 
 

@@ -92,9 +92,9 @@ def _ground(block: Block, overlay: Overlay, pixels: tuple[int, int]) -> Image.Im
         used = np.flatnonzero(np.bincount(keys.ravel()))
         light = np.array([_light(look, scale) for look in (used % (1 << len(_LOOKS))).tolist()])
         atlas = (palette[used >> len(_LOOKS), None, None] * light[..., None]).clip(0, 255).astype(np.uint8)
-        if scale >= 6 and walkable.any():  # a tree is round, and stands on the first walkable tile
+        if scale >= 6 and TREE in block.tileset:  # a tree is round, and stands on the commonest walkable tile
             around = np.hypot(*(np.indices((scale, scale)) - (scale - 1) / 2)) > 0.52 * scale
-            ground = next(id_ for id_ in block.tileset if walkable[id_])
+            ground = np.argmax((np.bincount(tiles.ravel(), minlength=256) + 1) * walkable)
             atlas[(used & LEAFY > 0)[:, None, None] & around] = palette[ground]
         cells = atlas.view(np.uint32)[np.searchsorted(used, keys), :, :, 0].transpose(0, 2, 1, 3)
     drawn = tiles.shape[1] * scale, tiles.shape[0] * scale

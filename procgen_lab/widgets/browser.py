@@ -21,7 +21,7 @@ from procgen_lab.level import Level
 from procgen_lab.studies.rates import percent
 from procgen_lab.studies.study import Study
 from procgen_lab.widgets.charts import RoundBins, bars, heat_map
-from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, overlay_buttons, row, watch
+from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, line, overlay_buttons, row, watch
 
 type Pick = tuple[int, int] | str  # a bin of the expressive range, or a reason for failing
 
@@ -105,8 +105,8 @@ class Browser(Bench):
         failed, total = int((~self._table["passed"]).sum()), len(self._table)
         verdict = f"{failed:,} of {counted(total, 'level')} fail ({percent(failed / total)})"
         unplaced = total - int(self._counts.sum())
-        lines = [Words(f"{counted(unplaced, 'level')} not shown: a metric is undefined" * bool(unplaced))]
-        heading = column([*lines, Words(verdict, WARNING if failed else BRIGHT)], _CHART - 2 * MARGIN, MARGIN // 2)
+        undefined = Words(f"{counted(unplaced, 'level')} not shown: a metric is undefined" * bool(unplaced))
+        heading = column([line(undefined, _CHART), line(Words(verdict, WARNING if failed else BRIGHT), _CHART)], _CHART)
         ranking, reasons = bars(self._reasons, pick, _CHART)
         top = heat.height + heading.height
         bins += [spot._replace(box=(spot.box[0], spot.box[1] + top, *spot.box[2:])) for spot in reasons]
@@ -151,8 +151,8 @@ class Browser(Bench):
             problems = self.level.validate(self.checks, self.movement)
             large = draw.picture(self.level, self.overlay.value or None, size=(576, 420), problems=problems)
             facts = Image.new("RGB", (270, LINE * len(self.study.metrics) + 2 * MARGIN + 2 * LINE + 4), CARD)
-            for line, name in enumerate(self.study.metrics):
-                value, y = self._page_rows[name].iloc[index], MARGIN + (line + 2) * LINE + 4
+            for place, name in enumerate(self.study.metrics):
+                value, y = self._page_rows[name].iloc[index], MARGIN + (place + 2) * LINE + 4
                 write(facts, MARGIN, y, name[:24])
                 write(facts, 250, y, "undefined" if np.isnan(value) else f"{round(value, 3):,.10g}", BRIGHT, align=1)
             self.detail.show(draw.Picture(beside([large.image, facts]), large.text))

@@ -111,6 +111,11 @@ def overlay_buttons(overlay: draw.OverlayName | None, action: Callable[[], objec
     return watch(ui.ToggleButtons(options=options, value=overlay or ""), action)
 
 
+def line(words: Words, width: int) -> Image.Image:
+    """Text with a card's margins at its sides and little above or below."""
+    return column([2 - MARGIN, words, 4 - MARGIN], width - 2 * MARGIN, MARGIN)
+
+
 class Bench(ui.VBox):
     """A whole widget. Its output also holds a picture and a text of what it shows, which outlast the kernel."""
 
@@ -125,10 +130,8 @@ class Bench(ui.VBox):
     def _framed(self, parts: list[Image.Image | Words], text: Iterable[str], hint: str) -> draw.Picture:
         width = max(340, *(part.width for part in parts if isinstance(part, Image.Image)))
         parts = [*parts, Words(f"▶ Run this cell to {hint}.", PICKED)]
-        padded = [
-            column([part], width - 2 * MARGIN, MARGIN // 2) if isinstance(part, Words) else part for part in parts
-        ]
-        return draw.Picture(column(padded, width), "\n".join(filter(None, text)))
+        padded = [line(part, width) if isinstance(part, Words) else part for part in parts]
+        return draw.Picture(column([4, *padded, 4], width), "\n".join(filter(None, text)))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"

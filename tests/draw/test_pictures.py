@@ -61,7 +61,12 @@ def test_a_map_with_more_cells_than_pixels_keeps_its_layout():
 def test_a_level_without_floor_is_drawn_and_offers_no_start(overlay):
     level = drawn("##/##")
     assert draw.picture(level, overlay).text.startswith("<Level 2x2>")
-    assert list(legend(level.block, draw.Overlay())) == ["wall", "floor (none)"]
+    assert list(legend(level.block, draw.Overlay())) == ["wall"]
+
+
+def test_the_legend_says_when_a_declared_tile_never_appears():
+    block = Block.single(np.full((2, 2), WALL), DUNGEON | ["tree"])
+    assert list(legend(block, draw.Overlay())) == ["wall", "tree (none)"]
 
 
 def test_a_failing_level_shades_what_is_cut_off_rings_the_crate_and_says_so():
@@ -72,6 +77,12 @@ def test_a_failing_level_shades_what_is_cut_off_rings_the_crate_and_says_so():
     assert np.nonzero(where(image, ALARM))[1].mean() // 32 == 5
     assert str(problem) in draw.picture(level, problems=[problem]).text
     assert not where(draw.thumbnail(level, 320, []), overlays.CUT_OFF).any()
+
+
+def test_the_corridor_to_a_lost_room_is_shaded_with_it():
+    level = drawn("...#####.../.S.C......./...#####..E")
+    ink = overlays.problems(level.block, level.validate([checks.rooms_reachable()])).ink
+    assert ink[1].tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1]
 
 
 @pytest.mark.parametrize("seed", range(1, 9))

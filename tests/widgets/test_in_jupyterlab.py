@@ -95,6 +95,10 @@ def test_a_slider_changes_the_picture_and_the_study_follows(page):
     says(picture(cell, 1), f"{rate:.1%} fail")
 
 
+def test_a_parameters_help_is_its_tooltip(page):
+    expect(output(page, "explore").get_by_title(p.crates.parameters["per_room"].help).first).to_contain_text("per_room")
+
+
 def test_next_failing_shows_a_failing_level(page):
     cell = output(page, "compare")
     cell.get_by_role("button", name="Next failing").click()
