@@ -76,7 +76,6 @@ def pipeline() -> Recipe:
         | p.connect()
         | p.spawns()
         | p.smooth(steps=2, tile="wall")
-        | p.connect()
         | p.place("torch", 16, where="by_wall", on="floor", spacing=6)
         | p.place("shop", on="path")
     )

@@ -82,14 +82,15 @@ def trace(view: View) -> tuple[NDArray[np.int64], int]:
 
 @kernel
 def choose(
-    rng: GodotRandom, curve_size: int, window: int, min_dead_ends: int, min_share: float
+    rng: GodotRandom, curve_size: int, window: int, min_dead_ends: int, short_paths: bool
 ) -> tuple[View, NDArray[np.int64], int]:
     """The first window that will do, and its trace. The path's length is 0 if none did."""
+    shortest = 2 if short_paths else max(2, min(window * 5 // 2, window**2 // 3))
     for _ in range(_ATTEMPTS):
         x, y = rng.randi_range(0, curve_size - window), rng.randi_range(0, curve_size - window)
         view = View(curve_size, rng.randi() & 7, x, y, window)
         cells, length = trace(view)
-        if length >= max(2, min_share * window**2) and len(cells) - length >= min_dead_ends:
+        if length >= shortest and len(cells) - length >= min_dead_ends:
             return view, cells, length
     return view, cells, 0
 
@@ -136,19 +137,20 @@ def hilbert(
     curve_size: Annotated[int, Range(2, 1024, slider=(8, 64)), "The side of the curve, a power of 2"] = 16,
     window: Annotated[int, Range(2, 256, slider=(3, 15)), "The side of the part that is used, in rooms"] = 8,
     min_dead_ends: Annotated[int, Range(0, slider=(0, 12)), "Draw again until there are this many"] = 2,
-    min_share: Annotated[float, Range(0, 1, slider=(0, 0.8)), "And until the path fills this much of the window"] = 0.3,
+    short_paths: Annotated[bool, "Also take a window whose path huddles in one corner"] = False,
     rooms: Annotated[tuple[str, ...] | None, "Your own rooms as text: squares with a door amid some sides"] = None,
 ) -> None:
     """Follow a Hilbert curve through a random window for the golden path, and hang dead ends on it.
 
     Each cell gets a premade room with the right doors. `level.rooms` lists the path in order, then the dead ends.
 
-    Guarantees: one region. The only way from the start to the goal is through the path's rooms in order. Gives up
-    if 200 windows in a row have too short a path or too few dead ends.
+    Guarantees: one region. The only way from the start to the goal is through the path's rooms in order. Unless
+    `short_paths` will do, they number 2.5 times the window's side, or a third of its cells if that is less.
+    Gives up if 200 windows in a row will not do.
     """
-    _, cells, length = choose(rng, curve_size, window, min_dead_ends, min_share)
+    _, cells, length = choose(rng, curve_size, window, min_dead_ends, short_paths)
     if not length:
-        canvas.give_up("none of {} windows would do; lower min_dead_ends or min_share", _ATTEMPTS)
+        canvas.give_up("none of {} windows would do; lower min_dead_ends, or allow short_paths", _ATTEMPTS)
         return
     side, tiles = kit.tiles.shape[1], canvas.tiles
     for index, doors in enumerate(doors_of(cells)):

@@ -236,7 +236,7 @@ def lay_out(
         if placed:
             area = _find_place(plan, rng, room, width, height, aim, hops)
         elif aim[0] >= 0:
-            area = 1, rng.randi_range(1, min(aim[1] * 3 // 2, down - height + 1)), width, height
+            area = 1, rng.randi_range(1, min(aim[1] * 3 // 2 + 1, down - height + 1)), width, height
         else:
             area = rng.randi_range(1, across - width + 1), rng.randi_range(1, down - height + 1), width, height
         rooms[room, 0], rooms[room, 1], rooms[room, 2], rooms[room, 3] = area

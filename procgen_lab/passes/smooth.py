@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from procgen_lab.core.bits import Bits, majority, pack, paint
+from procgen_lab.core.bits import majority, pack, paint
 from procgen_lab.core.canvas import DOOR, KIND, OK, Canvas, X, Y
 from procgen_lab.core.compiling import helper
 from procgen_lab.core.landmarks import entry, given_start
@@ -41,17 +41,22 @@ def _mark_way_back(marked: Mask, steps: NDArray, cell: Point) -> None:
 
 
 @helper
-def _ways(canvas: Canvas, smoothed: Bits) -> Mask:
-    """A walk from the start to the goal, each room, each entity and each piece of the smoothed floor."""
-    ways, steps = np.zeros(canvas.tiles.shape, np.bool_), fix_ends(canvas).steps
-    pieces = find_regions(smoothed)
-    targets = [NOWHERE for _ in pieces.sizes]
+def _keep_ways(canvas: Canvas, floor: Mask, wanted: Mask) -> None:
+    """Keep a walk from the start to the goal, each room, each entity and each piece of the wanted floor."""
+    ways, steps = np.zeros_like(floor), fix_ends(canvas).steps
+    pieces = find_regions(pack(wanted & (canvas.walkable() | ~floor)))
+    targets, is_new = [NOWHERE for _ in pieces.sizes], np.ones(len(pieces.sizes), np.bool_)
     for run, piece in enumerate(pieces.of_run):
         y, first, end = run_of(pieces, run)
         for x in range(first, end):
             u, v = targets[piece]
+            is_new[piece] &= not floor[y, x]
             if steps[y, x] >= 0 and (u < 0 or steps[y, x] < steps[v, u]):
                 targets[piece] = x, y
+    for run, piece in enumerate(pieces.of_run):
+        if is_new[piece]:  # a pocket to which no walk ever led
+            y, first, end = run_of(pieces, run)
+            wanted[y, first:end] = False
     targets += [given_start(canvas), canvas.goal]
     for index in range(len(canvas.rooms)):
         targets.append(entry(canvas.room(index), steps))
@@ -59,7 +64,7 @@ def _ways(canvas: Canvas, smoothed: Bits) -> Mask:
         targets.append((entity[X], entity[Y]))
     for cell in targets:
         _mark_way_back(ways, steps, cell)
-    return ways
+    wanted |= ways & floor
 
 
 @step(compiled=True, rng="godot", prepare=lambda tile: choose_tile("tile", tile))
@@ -76,8 +81,9 @@ def smooth(
     The rule alone would close every narrow corridor. So on a level that has a start, a goal, rooms or entities, the
     start and the goal are fixed, and one shortest walk stays open to everything that outlasts the smoothing.
 
-    Guarantees: no entity ends up in a wall, and the goal and every room and entity that could be reached still can.
-    Rooms keep their walls. A level with doors is only filled, so that no way opens around a door.
+    Guarantees on such a level: one region stays one, no entity ends up in a wall, and the goal and every room and
+    entity that could be reached still can. Rooms keep their walls.
+    A level with doors is only filled, so that no way opens around a door.
     """
     only, floor = find_tile(canvas, choice), canvas.floor()
     for row in canvas.palette:
@@ -96,5 +102,5 @@ def smooth(
     if (canvas.entities[:, KIND] == DOOR).any():
         wanted &= floor
     if given_start(canvas)[0] >= 0 or canvas.goal[0] >= 0 or len(canvas.entities):
-        wanted |= _ways(canvas, pack(wanted & floor)) & floor
+        _keep_ways(canvas, floor, wanted)
     reshape(canvas, floor, wanted, only)

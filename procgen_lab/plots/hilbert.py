@@ -30,9 +30,9 @@ def golden_path(level: Level, *, rooms: bool = True, ax: Axes | None = None) -> 
     ax.plot(*path, color=_GOLD, linewidth=2.6, zorder=5, label="golden path")
     spurs = np.reshape([(cell.parent, cell.at) for cell in layout.dead_ends], (-1, 2, 2))  # type: ignore[arg-type]
     ax.add_collection(LineCollection(list(spurs), color=_BLUE, linewidth=2, zorder=4, label="dead ends"))
-    ax.scatter(*spurs[:, 1].T, 22, _BLUE, zorder=4)
+    ax.scatter(spurs[:, 1, 0], spurs[:, 1, 1], s=22, c=_BLUE, zorder=4)
     for end, name, marker, size, colour in (0, "start", "o", 70, PALETTE[2]), (-1, "goal", "*", 170, PALETTE[3]):
-        ax.scatter(*path[:, end], size, colour, marker=marker, edgecolors=INK, zorder=6, label=name)
+        ax.scatter(path[0, end], path[1, end], s=size, c=colour, marker=marker, edgecolors=INK, zorder=6, label=name)
     last = np.max(layout.curve) + 0.6
     ax.set(xlim=(-0.6, last), ylim=(last, -0.6), aspect="equal")
     ax.set_axis_off()

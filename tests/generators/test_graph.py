@@ -104,6 +104,12 @@ def test_a_small_map_has_that_shape_or_is_refused_with_the_minimum(size):
         assert edges_on_the_map(level)[0] == [[0, 1], [1, 2]]
 
 
+def test_a_long_path_fits_a_map_one_room_deep():
+    shape = {"main_path": 14, "branches": 0, "loops": 0}
+    for level in made(g.graph(width=400, height=3, min_side=1, max_side=1, **shape), 20):
+        audit(level, **shape)
+
+
 def test_a_graph_that_must_cross_gives_up():
     with pytest.raises(lab.GaveUp, match="at most 5 of 6 rooms"):
         g.graph(lab.RoomGraph(list(itertools.product("abc", "xyz"))))(seed=1)

@@ -71,7 +71,7 @@ def test_the_golden_path_is_walked_in_order(seeds):
     for seed in range(seeds):
         layout = audit(g.hilbert()(seed))
         assert len(layout.dead_ends) >= 2
-        assert len(layout.path) >= 0.3 * 64
+        assert len(layout.path) >= 20
 
 
 @pytest.mark.parametrize("seeds", [5000, pytest.param(100_000, marks=pytest.mark.slow)])
@@ -83,13 +83,14 @@ def test_any_parameters_keep_the_guarantees():
     rng, audited = np.random.default_rng(3), 0
     for _ in range(60):
         size = 2 ** rng.integers(2, 7).item()
-        window, ends, share = rng.integers(3, min(size, 14)).item(), rng.integers(4).item(), rng.uniform(0, 0.5)
-        recipe = g.hilbert(curve_size=size, window=window, min_dead_ends=ends, min_share=share, rooms=TINY)
+        window, ends, short = rng.integers(3, min(size, 14)).item(), rng.integers(4).item(), rng.random() < 0.5
+        recipe = g.hilbert(curve_size=size, window=window, min_dead_ends=ends, short_paths=short, rooms=TINY)
         for level in filter(None, made(recipe, 5)):
             layout, audited = audit(level, side=3), audited + 1
             assert level.tiles.shape == (3 * window, 3 * window)
             assert len(layout.dead_ends) >= ends
-            assert level.metrics["boss_distance"] == 3 * (len(layout.path) - 1) >= 3 * (share * window**2 - 1)
+            assert level.metrics["boss_distance"] == 3 * (len(layout.path) - 1)
+            assert short or len(layout.path) >= min(window * 5 // 2, window**2 // 3)
     assert audited > 200
 
 
@@ -117,7 +118,7 @@ def test_the_plot_draws_the_layout():
 
 def test_impossible_demands_give_up():
     with pytest.raises(lab.GaveUp, match="none of 200 windows"):
-        g.hilbert(min_share=1)(seed=1)
+        g.hilbert(min_dead_ends=50)(seed=1)
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,13 @@ def test_smooth_keeps_a_dungeon_playable(layout, seeds):
     assert lab.study(layout | p.smooth(), seeds=seeds, checks=required).table["passed"].all()
 
 
+@pytest.mark.parametrize("seeds", SEEDS)
+@pytest.mark.parametrize("layout", LAYOUTS, ids=repr)
+def test_smooth_keeps_one_region_whole(layout, seeds):
+    recipe = layout | p.connect() | p.spawns(max_enemies=0) | p.smooth(steps=2)
+    assert (lab.study(recipe, seeds=seeds).table["region_count"] == 1).all()
+
+
 def test_smooth_spares_the_walls_of_rooms_and_the_wall_beside_a_door():
     for old, new in before_and_after(g.bsp(room_padding=1), p.smooth(), 20):
         assert (new.walkable <= old.walkable).all()
