@@ -199,9 +199,10 @@ def hilbert_layout(level: Level) -> HilbertLayout:
     size, window, *demands, _ = first.values.values()
     view, cells, length = choose(GodotRandom(level.block.states["seed"][0]), size, window, *demands)
     points = [(x + view.x, y + view.y) for x, y in cells[:, :2].tolist()]
-    found = []
+    found: list[Cell] = []
     for (x, y), parent, doors in zip(points, cells[:, 2], doors_of(cells).tolist(), strict=True):
         u, v = points[parent]
-        found.append(Cell((x, y), *(((u, v), (x - u, y - v)) if found else (None, None)), shape_of(doors)))
+        came_from, direction = ((u, v), (x - u, y - v)) if found else (None, None)
+        found.append(Cell((x, y), came_from, direction, shape_of(doors)))
     curve = tuple((cell % size, cell // size) for cell in visits(View(size, view.symmetry, 0, 0, size)).tolist())
     return HilbertLayout(curve, (view.x, view.y, window, window), tuple(found[:length]), tuple(found[length:]))

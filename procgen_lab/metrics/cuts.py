@@ -57,7 +57,7 @@ def cut_cells(walkable: Mask) -> Mask:
 
 @measure(np.int64)
 def _count(canvas: Canvas) -> int:
-    return cut_cells(canvas.walkable()).sum()
+    return int(cut_cells(canvas.walkable()).sum())
 
 
 def _chokepoints(block: Block, _: Movement) -> NDArray:

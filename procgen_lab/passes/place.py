@@ -54,7 +54,7 @@ def place(
     kind_code, site, choice = prepared
     free, tile = canvas.free(), find_tile(canvas, choice)
     if free.sum() < count:
-        canvas.give_up("{} free cells, {} needed", free.sum(), count)
+        canvas.give_up("{} free cells, {} needed", int(free.sum()), count)
     if canvas.state["status"] != OK:
         return
     steps, floor, walkable = fix_ends(canvas).steps, canvas.floor(), canvas.walkable()

@@ -40,7 +40,7 @@ def _paste(host: Block, part: Block, at: Point, start: bool) -> None:
     (x, y), (_, height, width), states = at, part.tiles.shape, host.states
     window, covered = np.s_[:, y : y + height, x : x + width], np.zeros(host.tiles.shape, np.bool_)
     covered[window] = part.tiles != VOID
-    host.tileset |= [tile for tile in part.tileset.values() if tile.name != "void"]  # type: ignore[misc]
+    host.tileset |= [tile for tile in part.tileset.values() if tile.name != "void"]
     ids = np.zeros(256, np.uint8)
     for id_ in part.tileset.keys() - {VOID}:
         ids[id_] = host.tileset.id(part.tileset[id_].name)

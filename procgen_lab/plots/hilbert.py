@@ -28,7 +28,7 @@ def golden_path(level: Level, *, rooms: bool = True, ax: Axes | None = None) -> 
     ax.add_patch(Rectangle((left - 0.5, top - 0.5), width, height, fill=False, color=INK, zorder=3, label="window"))
     path = np.transpose([cell.at for cell in layout.path])
     ax.plot(*path, color=_GOLD, linewidth=2.6, zorder=5, label="golden path")
-    spurs = np.reshape([(cell.parent, cell.at) for cell in layout.dead_ends], (-1, 2, 2))  # type: ignore[arg-type]
+    spurs = np.reshape([(cell.parent, cell.at) for cell in layout.dead_ends], (-1, 2, 2))
     ax.add_collection(LineCollection(list(spurs), color=_BLUE, linewidth=2, zorder=4, label="dead ends"))
     ax.scatter(spurs[:, 1, 0], spurs[:, 1, 1], s=22, c=_BLUE, zorder=4)
     for end, name, marker, size, colour in (0, "start", "o", 70, PALETTE[2]), (-1, "goal", "*", 170, PALETTE[3]):
