@@ -186,12 +186,16 @@ class Rules:
         for field in fields(self):
             if (value := getattr(self, field.name)) != field.default:
                 if field.name == "neighbours":
-                    parts.append(repr({state: dict(sides) for state, sides in value}))
+                    parts.append(repr({state: _briefly(dict(sides)) for state, sides in value}))
                 elif field.name == "tiles":
                     parts.append(f"tiles=[{', '.join(f'lab.{tile!r}' for tile in value)}]")
                 else:
                     parts.append(f"{field.name}={dict(value) if isinstance(value, tuple) else value!r}")
         return f"lab.Rules({', '.join(parts)})"
+
+
+def _briefly(sides: dict[str, tuple[str, ...]]) -> Any:
+    return list(sides["up"]) if len(set(sides.values())) == 1 else sides
 
 
 def _mirrored(listed: Mask) -> Mask:
