@@ -126,7 +126,7 @@ def connect(canvas: Canvas, rng: GodotRandom) -> None:
 
     Guarantees: one walkable region holds the start, the goal and part of every room. Two regions are joined by the
     fewest cells possible; more are joined by no more cells than their minimum spanning tree. A level that is whole
-    already, or has no floor, is left as it is.
+    already, or has nowhere to stand, is left as it is.
     """
     walkable, blocked = canvas.walkable(), False
     needed = [given_start(canvas), canvas.goal]
