@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from numpy.typing import NDArray
 from procgen_lab.core.drawing import Drawing, Layer, Meaning, Placed, Symbol, Thing
 from procgen_lab.core.text import alphabet
 from procgen_lab.core.tiles import STANDARD, Point, Tile
-from procgen_lab.formats.disk import SUFFIXES
 from procgen_lab.formats.notes import LABEL, annotate, as_thing, integers, notes_on, parse, things_of, typed
 from procgen_lab.level import Level
 
@@ -101,4 +99,4 @@ def needs_notes(level: Level, notes: Mapping[str, Any]) -> bool:
     """Whether a bare grid would lose a tile, an entity, the start, the goal or a name other than a file's."""
     tiles = list(level.tileset.values())
     custom = any(tile != STANDARD.get(tile.name) for tile in tiles) or _floor(tiles).name != "floor"
-    return bool(custom or notes["cells"] or (level.name and PurePath(level.name).suffix.lower() not in SUFFIXES))
+    return bool(custom or notes["cells"] or notes["name"])

@@ -14,6 +14,7 @@ from procgen_lab.core.drawing import Drawing, Meaning, Symbol, Thing
 from procgen_lab.core.names import text_of
 from procgen_lab.core.seeds import as_seed
 from procgen_lab.core.tiles import STANDARD, Point, Tile
+from procgen_lab.formats.disk import SUFFIXES
 from procgen_lab.level import Level
 
 LABEL = "procgen_lab"
@@ -77,11 +78,15 @@ def things_of(level: Level) -> list[tuple[Thing, Point]]:
     return [(Thing(kind), at) for kind, at in (("start", level.start), ("goal", level.goal)) if at] + entities
 
 
+def _is_file_name(name: str) -> bool:
+    return PurePath(name.partition(" #")[0]).suffix.lower() in SUFFIXES
+
+
 def notes_on(level: Level, symbols: Mapping[int, Sequence[Symbol]]) -> dict[str, Any]:
     """What every export says of a level, given the symbols that stand for each tile id."""
     return {
         "version": VERSION,
-        "name": level.name,
+        "name": None if _is_file_name(level.name or "") else level.name,  # a level goes by the file that it is in
         "seed": None if level.seed is None else str(level.seed),  # many readers of JSON round large numbers
         "accepted_seed": None if level.seed is None else str(level.accepted_seed),
         "attempts": level.attempts,

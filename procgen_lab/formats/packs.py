@@ -43,7 +43,8 @@ def save_pack(
         if seeds_only:
             tree = {"format": native.SEEDS, "version": VERSION} | _seeds(passed)
         else:
-            tree = {"format": native.PACK, "version": VERSION, "levels": list(map(native.as_tree, passed))}
+            trees = [native.as_tree(level) | {"name": level.name} for level in passed]
+            tree = {"format": native.PACK, "version": VERSION, "levels": trees}
         return write_files({path: native.laid_out(tree)})
 
 

@@ -98,6 +98,11 @@ def test_seed_rooms_and_origin_are_kept(suffix, tmp_path):
     assert (contents(loaded), loaded.metrics) == (contents(level), level.metrics)
 
 
+@every_format
+def test_a_converted_level_goes_by_its_new_file(suffix, tmp_path):
+    assert back(built("..", name="old.txt"), tmp_path, suffix).name == f"level{suffix}"
+
+
 def test_text_and_csv_are_bare_grids_where_that_is_enough(tmp_path):
     level = (g.rooms() | p.crates())(2)
     lab.save(level, tmp_path / "a.txt")
