@@ -200,7 +200,8 @@ def collapse(canvas: Canvas, rng: GodotRandom, plan: Plan, wrap: bool, backtrack
     cell = rng.randi_range(0, cells - 1)  # among equals, the first choice falls here
     for i in range(cell, cell + cells):
         mark_changed(wave, i if i < cells else i - cells)
-    since, just_chosen, others = wave.ends[1], False, np.empty(wave.sets.shape[1], np.uint64)
+    since, just_chosen = wave.ends[1], False  # where in the ring the latest changes begin, and why they did
+    others = np.empty(wave.sets.shape[1], np.uint64)
     while cell >= 0:
         clash = propagate(puzzle, wave)
         if canvas.watched():
@@ -215,7 +216,7 @@ def collapse(canvas: Canvas, rng: GodotRandom, plan: Plan, wrap: bool, backtrack
             continue
         count = opened[clash] + 1
         most = max(count, _open_changed(puzzle, wave, since, opened))
-        if just_chosen:
+        if just_chosen:  # rule that state out
             _open(puzzle, wave, clash, opened)
             for word in range(len(others)):
                 wave.sets[cell, word] = others[word]
