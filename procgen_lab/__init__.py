@@ -13,21 +13,39 @@ from procgen_lab.core.tiles import Tile, Tileset
 from procgen_lab.level import Level, Problem, from_text
 from procgen_lab.recipe import GaveUp, Recipe, StepError, generator, step
 
-# These need pandas, SciPy or more, so they are imported on first use and a first level need not wait for them.
+# These are imported on first use, so that a first level need not wait for pandas, SciPy or Pillow.
 if TYPE_CHECKING:
-    from procgen_lab.studies.launch import study
+    from procgen_lab.core.autotile import autotile
+    from procgen_lab.core.noise import Noise
+    from procgen_lab.formats import FileError, load, load_all, save, save_pack
+    from procgen_lab.gallery import Gallery
+    from procgen_lab.generators.graph import RoomGraph
+    from procgen_lab.generators.hilbert import hilbert_layout
+    from procgen_lab.generators.wfc import Rules
+    from procgen_lab.studies.gate import assert_playable
+    from procgen_lab.studies.launch import Interrupted, interrupted_study, study
+    from procgen_lab.studies.manifest import StoreError
+    from procgen_lab.studies.rates import run_risk, seeds_needed
+    from procgen_lab.studies.sample import CannotRemake
+    from procgen_lab.studies.store import open_study
     from procgen_lab.studies.study import Study
+    from procgen_lab.studies.tuning import tune
+    from procgen_lab.world import ChunkedWorld
 
 _ON_FIRST_USE = {
+    "CannotRemake": "studies.sample",
     "ChunkedWorld": "world",
+    "FileError": "formats",
     "Gallery": "gallery",
     "Interrupted": "studies.launch",
     "Noise": "core.noise",
-    "Rules": "generators.wfc",
     "RoomGraph": "generators.graph",
+    "Rules": "generators.wfc",
+    "StoreError": "studies.manifest",
     "Study": "studies.study",
     "assert_playable": "studies.gate",
     "autotile": "core.autotile",
+    "hilbert_layout": "generators.hilbert",
     "interrupted_study": "studies.launch",
     "load": "formats",
     "load_all": "formats",
@@ -36,38 +54,59 @@ _ON_FIRST_USE = {
     "save": "formats",
     "save_pack": "formats",
     "seeds_needed": "studies.rates",
-    "tune": "studies.tuning",
     "study": "studies.launch",
+    "tune": "studies.tuning",
 }
 
 __all__ = [
+    "CannotRemake",
     "Canvas",
+    "ChunkedWorld",
+    "FileError",
+    "Gallery",
     "GaveUp",
     "GodotRandom",
+    "Interrupted",
     "Level",
     "Movement",
+    "Noise",
     "ParameterError",
     "Problem",
     "Range",
     "Recipe",
+    "RoomGraph",
+    "Rules",
     "StepError",
+    "StoreError",
     "Study",
     "Tile",
     "Tileset",
+    "assert_playable",
+    "autotile",
     "code",
     "find_goal",
     "find_start",
     "from_text",
     "generator",
+    "hilbert_layout",
+    "interrupted_study",
+    "load",
+    "load_all",
+    "open_study",
+    "run_risk",
+    "save",
+    "save_pack",
+    "seeds_needed",
     "step",
     "study",
+    "tune",
 ]
 
 
 def __getattr__(name: str) -> Any:
     if name not in _ON_FIRST_USE:
         raise AttributeError(f"module 'procgen_lab' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"procgen_lab.{_ON_FIRST_USE[name]}"), name)
+    return globals().setdefault(name, getattr(importlib.import_module(f"procgen_lab.{_ON_FIRST_USE[name]}"), name))
 
 
 def __dir__() -> list[str]:

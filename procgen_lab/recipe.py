@@ -140,7 +140,7 @@ class Recipe:
         return tuple(Level(stage(seed).block, seed, stage, stage.steps[-1].name) for stage in stages)
 
     @functools.cached_property
-    def _parameters(self) -> dict[str, tuple[int, Parameter]]:
+    def parameters(self) -> dict[str, tuple[int, Parameter]]:
         """Each parameter under its full name, `step.parameter`; a step that comes again is `step2`, and so on."""
         found = {}
         for index, step in enumerate(self.steps):
@@ -153,13 +153,13 @@ class Recipe:
     def locate(self, name: str) -> tuple[int, Parameter]:
         """The index of the step that has this parameter, and its declaration. `crates__per_room` names the step too."""
         full = name.replace("__", ".")
-        matches = [key for key, (_, parameter) in self._parameters.items() if full in (key, parameter.name)]
+        matches = [key for key, (_, parameter) in self.parameters.items() if full in (key, parameter.name)]
         if not matches:
-            known = dict.fromkeys(parameter.name for _, parameter in self._parameters.values())
+            known = dict.fromkeys(parameter.name for _, parameter in self.parameters.values())
             raise ParameterError(f"{self!r} has no parameter {name}; {suggest(name, known)}")
         if len(matches) > 1:
             raise ParameterError(f"several steps have {name}; write {' or '.join(matches).replace('.', '__')}")
-        return self._parameters[matches[0]]
+        return self.parameters[matches[0]]
 
     def replace(self, **values: Any) -> Recipe:
         """This recipe with other values for some parameters."""

@@ -85,16 +85,18 @@ class Parameter:
     def accept(self, value: Any) -> Any:
         """The value in its plain form: a NumPy number as Python's, a list as a tuple."""
         try:
-            return self._convert(value.item() if isinstance(value, np.generic) else value, self.type)
+            return self._convert(value, self.type)
         except ParameterError as error:
             raise ParameterError(f"{self.name}={value!r} {error}") from None
 
     def _convert(self, value: Any, kind: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if kind in (int, float):
+            return self._number(value, kind)
         if isinstance(kind, TypeAliasType):
             return self._convert(value, kind.__value__)
         origin, parts = typing.get_origin(kind), typing.get_args(kind)
-        if kind in (int, float):
-            return self._number(value, kind)
         if origin is Literal:
             if not any(type(value) is type(part) and value == part for part in parts):
                 raise ParameterError(f"is not a choice; use {' or '.join(map(repr, parts))}")

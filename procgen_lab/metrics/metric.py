@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,12 @@ class Metric:
     def built_in(self) -> bool:
         """Whether it runs without the GIL."""
         return self.function is None
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A built-in metric is pickled as its name."""
+        from procgen_lab.metrics import named
+
+        return (named, (self.name,)) if self.built_in else super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         return f"metrics.{self.name}" if self.built_in else self.name

@@ -83,7 +83,7 @@ class Setting(NamedTuple):
 
 
 def _settings(recipe: Recipe) -> Iterator[Setting]:
-    for name, (index, parameter) in recipe._parameters.items():
+    for name, (index, parameter) in recipe.parameters.items():
         step: Step = recipe.steps[index]
         control = _control(parameter, step.values[parameter.name])
         yield Setting(name.partition(".")[0], parameter, control, control.value)
@@ -104,7 +104,7 @@ class Controls(ui.VBox):
     def __getitem__(self, name: str) -> ui.Widget:
         """The control for a parameter, named as in `Recipe.replace`."""
         located = self.base.locate(name)
-        return self.settings[list(self.base._parameters.values()).index(located)].control
+        return self.settings[list(self.base.parameters.values()).index(located)].control
 
     def recipe(self) -> Recipe:
         """The recipe as the controls have it."""

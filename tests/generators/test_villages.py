@@ -11,7 +11,7 @@ from scipy import ndimage
 import procgen_lab as lab
 from procgen_lab import generators as g
 from procgen_lab.generators.samples import VILLAGE
-from procgen_lab.tutorial_village import VILLAGE_RULES, village
+from procgen_lab.tutorials.village import VILLAGE_RULES, village
 from tests.generators.test_wfc import BACK, STEPS, broken_pairs, made, own_tiles
 from tests.support import DATA, as_rows, vectors
 

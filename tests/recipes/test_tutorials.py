@@ -50,3 +50,8 @@ def test_the_pipeline_is_playable_and_has_all_its_stages(seeds):
     table = lab.study(tutorials.pipeline(), seeds, required, parts).table
     assert table["passed"].all()
     assert (table[[*parts, "room_count"]] > 0).all(axis=None)
+
+
+@pytest.mark.parametrize("recipe", [g.bsp() | tutorials.spawns(), tutorials.village(), tutorials.pipeline()], ids=repr)
+def test_a_tutorial_can_be_stored(recipe):
+    assert from_tree(to_tree(recipe)) == recipe
