@@ -255,22 +255,32 @@ class StepFactory(StepDefinition):
     __ror__ = __or__
 
 
-class _Decorator(Protocol):
-    """Keeps the parameters that a user sets, for an editor's completion. Which those are depends on the form."""
+# The overloads keep the parameters that a user sets, for an editor's completion, by dropping those that come first.
+type _After1[**P] = Callable[Concatenate[Any, P], Any]
+type _After2[**P] = Callable[Concatenate[Any, Any, P], Any]
+type _After3[**P] = Callable[Concatenate[Any, Any, Any, P], Any]
 
+
+class _Decorator(Protocol):
     @overload
-    def __call__[**P](self, function: Callable[Concatenate[Any, Any, Any, P], Any], /) -> Callable[P, Recipe]: ...
+    def __call__[**P](self, function: _After2[P], /) -> Callable[P, Recipe]: ...
     @overload
-    def __call__[**P](self, function: Callable[Concatenate[Any, Any, P], Any], /) -> Callable[P, Recipe]: ...
-    @overload
-    def __call__[**P](self, function: Callable[Concatenate[Any, P], Any], /) -> Callable[P, Recipe]: ...
+    def __call__[**P](self, function: _After1[P], /) -> Callable[P, Recipe]: ...
+
+
+class _PreparedDecorator(Protocol):
+    def __call__[**P](self, function: _After3[P], /) -> Callable[P, Recipe]: ...
 
 
 @overload
-def generator(function: Callable, /) -> Callable[..., Recipe]: ...
+def generator[**P](function: _After2[P], /) -> Callable[P, Recipe]: ...
+@overload
+def generator[**P](function: _After1[P], /) -> Callable[P, Recipe]: ...
+@overload
+def generator(*, prepare: Callable, **options: Unpack[Options]) -> _PreparedDecorator: ...
 @overload
 def generator(**options: Unpack[Options]) -> _Decorator: ...
-def generator(function: Callable | None = None, /, **options: Unpack[Options]) -> Any:
+def generator(function: Callable | None = None, /, **options: Any) -> Any:
     """Make a generator of a function `(rng, *, ...)` that returns an array, true for floor.
 
     Or of a function `(canvas, rng, *, width, height, ...)` that draws on a canvas, as the built-in ones do.
@@ -281,10 +291,12 @@ def generator(function: Callable | None = None, /, **options: Unpack[Options]) -
 
 
 @overload
-def step(function: Callable, /) -> Callable[..., Recipe]: ...
+def step[**P](function: _After2[P], /) -> Callable[P, Recipe]: ...
+@overload
+def step(*, prepare: Callable, **options: Unpack[Options]) -> _PreparedDecorator: ...
 @overload
 def step(**options: Unpack[Options]) -> _Decorator: ...
-def step(function: Callable | None = None, /, **options: Unpack[Options]) -> Any:
+def step(function: Callable | None = None, /, **options: Any) -> Any:
     """Make a pass of a function `(canvas, rng, *, ...)` that edits the level in the making.
 
     The options are those of `procgen_lab.steps.Options`.

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict
 
 import numpy as np
 from numba.core.errors import NumbaError
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from procgen_lab.core.block import Block, compile_step
 from procgen_lab.core.canvas import OK
 from procgen_lab.core.compiling import jit, positional
-from procgen_lab.core.parameters import Declared, ParameterError, call_with, check_size
+from procgen_lab.core.parameters import Declared, ParameterError, call_with, check_size, suggest
 from procgen_lab.core.random import Stream, StreamKind, open_stream
 from procgen_lab.core.seeds import Seeds
 from procgen_lab.core.tiles import DUNGEON, FLOOR, WALL, Tile, Tileset
@@ -47,7 +47,6 @@ class Options(TypedDict, total=False):
     correlated: bool
     refuse: Callable[..., None]
     shape: Callable[..., tuple[int, int]]
-    prepare: Callable[..., Any]
 
 
 class OutOfSlots(Exception):
@@ -62,9 +61,10 @@ class StepDefinition(Declared):
     - `(block, seeds, ...)`, a pass in plain Python, returns the blocks that one block turns into.
     """
 
-    def __init__(self, function: Callable, *, generates: bool, **options: Unpack[Options]) -> None:
-        for name in options.keys() - Options.__annotations__.keys():
-            raise TypeError(f"{name} is no option of a step; there are {', '.join(Options.__annotations__)}")
+    def __init__(self, function: Callable, *, generates: bool, **options: Any) -> None:
+        known = [*Options.__annotations__, "prepare"]
+        for name in options.keys() - set(known):
+            raise TypeError(f"{name} is no option of a step; {suggest(name, known)}")
         if options.get("rng", "numpy") not in ("numpy", "godot"):
             raise ValueError(f"rng={options['rng']!r} is no stream; use 'numpy' or 'godot'")
         first = next(iter(inspect.signature(function).parameters), None)

@@ -1,10 +1,11 @@
-"""How long `level.problems` takes on failing levels, blame included. Run with `python -m tests.benchmarks.blame`."""
+"""The median time of `level.problems` on failing levels, blame included."""
 
 import statistics
 import time
 
 from procgen_lab import generators as g
 from procgen_lab import passes as p
+from tests.benchmarks.goal import Goal
 
 CASES = [
     (g.rooms(), 2, 500),
@@ -14,7 +15,8 @@ CASES = [
     (g.bsp(width=1000, height=1000), 20, 3),
 ]
 
-if __name__ == "__main__":
+
+def goals():
     for layout, per_room, seeds in CASES:
         recipe, runs = layout | p.crates(placement="anywhere", per_room=per_room), []
         for level in map(recipe, range(seeds)):
@@ -22,4 +24,4 @@ if __name__ == "__main__":
             if problems := level.problems:
                 runs.append((time.process_time() - began, len(level.entities), len(problems[0].cause)))
         seconds, props, blamed = map(statistics.median, zip(*runs, strict=True))
-        print(f"{recipe}: median {1000 * seconds:.1f} ms, {props:,.0f} props, {blamed:,.0f} blamed")
+        yield Goal(f"{layout}, {props:,.0f} props, {blamed:,.0f} blamed", 1000 * seconds, "ms")

@@ -1,17 +1,11 @@
-"""Summary, comparison and each plot of a million rows, against the goal of 2 s each.
-
-Run with `python -m tests.benchmarks.findings`; a number after it is another count of rows.
-"""
-
-import sys
-import time
+"""Summary, comparison and each plot of a million rows."""
 
 import procgen_lab as lab
 from procgen_lab import generators as g
 from procgen_lab import passes as p
 from procgen_lab import plots
+from tests.benchmarks.goal import Goal, timed
 
-GOAL = 2
 THREE = ["chamber_count", "boss_distance", "corridor_length"]
 
 OF_A_PAIR = {
@@ -37,23 +31,17 @@ OF_A_SWEEP = {
 }
 
 
-def report(finished, jobs):
-    """Each job gets a study that has worked nothing out yet, and its result is rendered as a notebook would."""
-    for name, job in jobs.items():
-        study = lab.Study(finished.table, finished.recipes, finished.questions, settings=finished.settings)
-        began, cpu = time.perf_counter(), time.process_time()
-        result = job(study)
-        if hasattr(type(result), "_repr_mimebundle_"):
-            result._repr_mimebundle_()
-        seconds = time.perf_counter() - began
-        print(f"{name:34} {seconds:5.2f} s ({time.process_time() - cpu:.2f} s of CPU){'  OVER' * (seconds > GOAL)}")
+def _shown(job, finished):
+    """The job gets a study that has worked nothing out yet, and its result is rendered as a notebook would."""
+    result = job(lab.Study(finished.table, finished.recipes, finished.questions, settings=finished.settings))
+    if hasattr(type(result), "_repr_mimebundle_"):
+        result._repr_mimebundle_()
 
 
-def main(rows=1_000_000):
+def goals():
     pair = {"careless": g.rooms() | p.crates(placement="anywhere"), "careful": g.rooms(attempts=20) | p.crates()}
-    report(lab.study(pair, rows // 2), OF_A_PAIR)
-    report(lab.study(g.rooms().vary(attempts=range(10, 30), max_side=range(6, 11)), rows // 100), OF_A_SWEEP)
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    sweep = g.rooms().vary(attempts=range(10, 30), max_side=range(6, 11))
+    for finished, jobs in (lab.study(pair, 500_000), OF_A_PAIR), (lab.study(sweep, 10_000), OF_A_SWEEP):
+        for name, job in jobs.items():
+            yield Goal(name, timed(_shown, job, finished), "s", most=2)
+    yield Goal("Memory of a row", finished.table.memory_usage(deep=True).sum() / len(finished.table), "B", most=200)

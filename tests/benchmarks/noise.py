@@ -1,14 +1,12 @@
 """`lab.Noise` against python-tcod's noise: 120x80, four octaves, each from a new seed."""
 
-import time
-
 import numpy as np
 import tcod
 
 import procgen_lab as lab
+from tests.benchmarks.goal import race, timed
 
 KINDS = {"simplex_smooth": "SIMPLEX", "simplex": "SIMPLEX", "perlin": "PERLIN"}  # tcod has neither value nor cellular
-GOAL = 4.4
 
 
 def _ours(kind, seed):
@@ -20,16 +18,10 @@ def _peer(kind, seed):
     return noise.sample_ogrid([np.arange(80) * 0.04, np.arange(120) * 0.04])
 
 
-def compare(rounds=15, seeds=20):
-    """Rows of label, our seconds, the peer's seconds and the ratio to reach. Each time is the best of the rounds."""
-    rows = []
+def goals():
     for kind in KINDS:
-        times = {_ours: [], _peer: []}
-        for _ in range(rounds):
-            for run, taken in times.items():
-                start = time.process_time()
-                for seed in range(seeds):
-                    run(kind, seed)
-                taken.append((time.process_time() - start) / seeds)
-        rows.append((f"Noise 120x80, four octaves, {kind}", min(times[_ours]), min(times[_peer]), GOAL))
-    return rows
+        sides = [
+            lambda run=run, kind=kind: timed(lambda: [run(kind, seed) for seed in range(20)]) / 20
+            for run in (_ours, _peer)
+        ]
+        yield race(kind, *sides, 4.4, rounds=15)

@@ -1,7 +1,4 @@
-"""How studies run. Each function returns its figure; `python -m tests.benchmarks.running [NAME...]` prints them.
-
-They need a machine that is doing nothing else.
-"""
+"""How studies run."""
 
 import os
 import signal
@@ -13,6 +10,7 @@ import time
 
 import procgen_lab as lab
 from procgen_lab import generators as g
+from tests.benchmarks.goal import Goal
 from tests.studies.test_executors import LOOPBACK
 
 
@@ -27,13 +25,6 @@ def nothing(canvas, rng):
     pass
 
 
-def two_threads(seeds=200_000):
-    """How many times faster two threads are than one. The goal is 1.8."""
-    seconds(g.bsp(), 100)
-    one, two = (min(seconds(g.bsp(), seeds, workers=count) for _ in range(2)) for count in (1, 2))
-    return one / two
-
-
 def sweep_overhead():
     """The time of 100 recipes by 200 seeds over that of one recipe by 20,000."""
     sweep = g.bsp().vary(width=range(75, 85), height=range(55, 65))
@@ -41,8 +32,7 @@ def sweep_overhead():
 
 
 def ctrl_c_seconds(tries=3):
-    """The longest wait from Ctrl-C to the prompt: on threads, with a store, in plain Python and with a timeout. The
-    goal is 0.2."""
+    """The longest wait from Ctrl-C to the prompt: on threads, with a store, in plain Python and with a timeout."""
     seconds(g.bsp() | nothing(), 100)
     waits, sent = [], []
 
@@ -63,7 +53,7 @@ def ctrl_c_seconds(tries=3):
 
 
 def plain_step_microseconds(seeds=20_000):
-    """What a plain-Python step that does nothing adds to each level. The goal is under 30."""
+    """What a plain-Python step that does nothing adds to each level."""
     without, added = (
         min(seconds(what, seeds, time.process_time, workers=1) for _ in range(3))
         for what in (g.bsp(), g.bsp() | nothing())
@@ -90,8 +80,7 @@ seconds(2, 1)
 
 
 def two_processes_in_a_kernel(seeds=1000):
-    """How many times faster a slow step of a notebook runs on two cores than on one, start-up included. The goal is
-    1.7."""
+    """How many times faster a slow step of a notebook runs on two cores than on one, start-up included."""
     from jupyter_client.manager import run_kernel
 
     with run_kernel() as kernel:
@@ -101,7 +90,7 @@ def two_processes_in_a_kernel(seeds=1000):
 
 
 def dask_over_threads(seeds=1_000_000):
-    """The time on a running Dask cluster with a worker for each core, over that on threads. The goal is 1.5 at most."""
+    """The time on a running Dask cluster with a worker for each core, over that on threads."""
     from distributed import Client, LocalCluster
 
     seconds(g.bsp(), 100)
@@ -114,7 +103,7 @@ def dask_over_threads(seeds=1_000_000):
 
 
 def stored_peak_mebibytes(seeds=10_000_000):
-    """The most memory that a process takes to run these seeds to a store. The goal is under 1,024."""
+    """The most memory that a process takes to run these seeds to a store."""
     code = (
         "import resource, sys, procgen_lab as lab; from procgen_lab import generators as g;"
         f"lab.study(g.bsp(), {seeds}, store=sys.argv[1]); print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
@@ -124,17 +113,10 @@ def stored_peak_mebibytes(seeds=10_000_000):
     return peak / 2 ** (20 if sys.platform == "darwin" else 10)
 
 
-ALL = (
-    two_threads,
-    sweep_overhead,
-    ctrl_c_seconds,
-    plain_step_microseconds,
-    two_processes_in_a_kernel,
-    dask_over_threads,
-    stored_peak_mebibytes,
-)
-
-if __name__ == "__main__":
-    for benchmark in ALL:
-        if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
-            print(f"{benchmark.__name__:28}{benchmark():8.2f}", flush=True)
+def goals():
+    yield Goal("A sweep of 100 recipes by 200 seeds, over one of 20,000", sweep_overhead(), "x")
+    yield Goal("From Ctrl-C to the prompt, at worst", ctrl_c_seconds(), "s", most=0.2)
+    yield Goal("What a plain-Python step adds to a level", plain_step_microseconds(), "us", most=30)
+    yield Goal("A slow step of a notebook, two cores against one", two_processes_in_a_kernel(), "x", least=1.7)
+    yield Goal("A million seeds on Dask, over the time on threads", dask_over_threads(), "x", most=1.5)
+    yield Goal("Peak memory of ten million seeds to a store", stored_peak_mebibytes(), "MiB", most=1024)

@@ -1,9 +1,8 @@
-"""How long a slider takes to give a new picture: `python -m tests.benchmarks.widgets [browser]`."""
+"""How long a slider takes to give a new picture."""
 
 import itertools
 import shutil
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,6 +12,7 @@ import ipywidgets as ui
 from procgen_lab import generators as g
 from procgen_lab import passes as p
 from procgen_lab import widgets
+from tests.benchmarks.goal import Goal
 
 RECIPES = (
     g.rooms() | p.crates(placement="anywhere"),
@@ -68,8 +68,8 @@ def browser_seconds(recipe, moves=30):
         return statistics.median(page.evaluate(_DRAG, [page.locator(".noUi-handle").first.element_handle(), moves]))
 
 
-if __name__ == "__main__":
+def goals():
     for recipe in RECIPES:
-        print(f"{1000 * slider_seconds(recipe):5.1f} ms  {recipe!r}")
-    if "browser" in sys.argv:
-        print(f"{1000 * browser_seconds(RECIPES[0]):5.1f} ms  {RECIPES[0]!r}, in the browser")
+        yield Goal(f"{recipe!r}, in the kernel", 1000 * slider_seconds(recipe), "ms", most=50)
+    if shutil.which("chromium"):
+        yield Goal(f"{RECIPES[0]!r}, in the browser", 1000 * browser_seconds(RECIPES[0]), "ms", most=50)

@@ -1,0 +1,14 @@
+"""Every speed goal, measured: `python -m tests.benchmarks [SECTION...]`, on a machine that is doing nothing else."""
+
+import importlib
+import sys
+
+SECTIONS = "headline", "start", "noise", "growth", "blame", "findings", "files", "widgets", "running"
+
+if unknown := set(sys.argv[1:]) - set(SECTIONS):
+    sys.exit(f"there is no section {unknown.pop()}; there are {', '.join(SECTIONS)}")
+for section in sys.argv[1:] or SECTIONS:
+    module = importlib.import_module(f"tests.benchmarks.{section}")
+    print(f"\n{module.__doc__}")
+    for goal in module.goals():
+        print(f"  {goal}", flush=True)
