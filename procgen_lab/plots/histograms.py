@@ -25,9 +25,9 @@ from procgen_lab.plots.look import (
     row_height,
     whiskers,
 )
-from procgen_lab.studies.means import defined
-from procgen_lab.studies.ranges import Bins, tally_pairs
-from procgen_lab.studies.sample import Sample
+from procgen_lab.studies.statistics.means import defined
+from procgen_lab.studies.statistics.ranges import Bins, tally_pairs
+from procgen_lab.studies.statistics.sample import Sample
 from procgen_lab.studies.study import Names, Study
 
 _POOLED = "corridors"

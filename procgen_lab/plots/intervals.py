@@ -20,9 +20,9 @@ from procgen_lab.plots.look import (
     row_height,
     whiskers,
 )
-from procgen_lab.studies.comparison import Comparison
-from procgen_lab.studies.rates import percent
-from procgen_lab.studies.reasons import count_reasons
+from procgen_lab.studies.statistics.comparison import Comparison
+from procgen_lab.studies.statistics.rates import percent
+from procgen_lab.studies.statistics.reasons import count_reasons
 from procgen_lab.studies.study import Names, Study
 
 _LABELLED_ROWS = 40

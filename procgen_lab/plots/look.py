@@ -17,7 +17,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
 from procgen_lab import draw, metrics
-from procgen_lab.studies.sample import FAILURE_RATE
+from procgen_lab.studies.statistics.sample import FAILURE_RATE
 from procgen_lab.studies.study import Study
 
 type Drawn = Figure | Axes

@@ -23,10 +23,10 @@ from procgen_lab.plots.look import (
     shades,
 )
 from procgen_lab.studies.page import figure
-from procgen_lab.studies.rates import percent
-from procgen_lab.studies.sample import FAILURE_RATE
+from procgen_lab.studies.statistics.rates import percent
+from procgen_lab.studies.statistics.sample import FAILURE_RATE
+from procgen_lab.studies.statistics.sweeps import is_rate
 from procgen_lab.studies.study import Names, Study
-from procgen_lab.studies.sweeps import is_rate
 
 _LABELLED_COLUMNS, _LABELLED_ROWS = 10, 14
 _MARKERS = "osD^vP"

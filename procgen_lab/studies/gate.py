@@ -11,10 +11,10 @@ from procgen_lab.checks import PLAYABLE
 from procgen_lab.core.seeds import Seed
 from procgen_lab.level import CheckLike, Problem
 from procgen_lab.studies import launch
-from procgen_lab.studies.plan import Subjects
-from procgen_lab.studies.rates import percent, seeds_needed
-from procgen_lab.studies.rows import Collection
-from procgen_lab.studies.sample import CannotRemake, Sample
+from procgen_lab.studies.running.plan import Subjects
+from procgen_lab.studies.running.rows import Collection
+from procgen_lab.studies.statistics.rates import percent, seeds_needed
+from procgen_lab.studies.statistics.sample import CannotRemake, Sample
 from procgen_lab.studies.study import Study
 
 _LISTED = 10  # failures in an assertion's message

@@ -16,13 +16,13 @@ from procgen_lab.core.seeds import Seed
 from procgen_lab.formats.trees import to_tree
 from procgen_lab.level import CheckLike, MetricLike
 from procgen_lab.recipe import Recipe
-from procgen_lab.studies.plan import Plan, Subjects
-from procgen_lab.studies.processes import Guarded, Helped
-from procgen_lab.studies.rows import Rows, Source
+from procgen_lab.studies.running.plan import Plan, Subjects
+from procgen_lab.studies.running.processes import Guarded, Helped
+from procgen_lab.studies.running.rows import Rows, Source
+from procgen_lab.studies.running.table import Table
+from procgen_lab.studies.running.tasks import Kit
+from procgen_lab.studies.running.workers import Crew, Hired, Job, work
 from procgen_lab.studies.study import Study
-from procgen_lab.studies.table import Table
-from procgen_lab.studies.tasks import Kit
-from procgen_lab.studies.workers import Crew, Hired, Job, work
 
 MAX_ROWS_IN_MEMORY = 100_000_000
 
@@ -75,7 +75,7 @@ def study(
         if store is None:
             keeper: Any = _InMemory(plan)
         else:
-            from procgen_lab.studies.writer import Writer
+            from procgen_lab.studies.store.writer import Writer
 
             keeper = stack.enter_context(Writer(store, plan))
         progress = stack.enter_context(contextlib.closing(_Progress(sum(map(len, plan.seeds.values())))))

@@ -10,9 +10,9 @@ import numpy as np
 from procgen_lab.checks.check import counted
 from procgen_lab.recipe import Recipe
 from procgen_lab.studies.page import Bar, Page, listed
-from procgen_lab.studies.rates import percent
-from procgen_lab.studies.reasons import Reason, count_reasons
-from procgen_lab.studies.sample import CannotRemake, Sample
+from procgen_lab.studies.statistics.rates import percent
+from procgen_lab.studies.statistics.reasons import Reason, count_reasons
+from procgen_lab.studies.statistics.sample import CannotRemake, Sample
 
 if TYPE_CHECKING:
     from procgen_lab.studies.study import Study

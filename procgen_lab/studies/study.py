@@ -11,15 +11,15 @@ from numpy.typing import ArrayLike
 from procgen_lab.core.parameters import Parameter, Range, suggest
 from procgen_lab.gallery import Gallery
 from procgen_lab.level import Level
-from procgen_lab.studies import diversity, reasons, sweeps
-from procgen_lab.studies.comparison import MAX_COMPARED, Comparison, Comparisons
-from procgen_lab.studies.means import defined
 from procgen_lab.studies.overview import overview
 from procgen_lab.studies.page import Page, Shown
-from procgen_lab.studies.ranges import ExpressiveRange
-from procgen_lab.studies.rates import upper_bound
-from procgen_lab.studies.rows import Collection, Questions, Source
-from procgen_lab.studies.sample import FAILURE_RATE, Estimate, Lazy, Rate, Sample
+from procgen_lab.studies.running.rows import Collection, Questions, Source
+from procgen_lab.studies.statistics import diversity, reasons, sweeps
+from procgen_lab.studies.statistics.comparison import MAX_COMPARED, Comparison, Comparisons
+from procgen_lab.studies.statistics.means import defined
+from procgen_lab.studies.statistics.ranges import ExpressiveRange
+from procgen_lab.studies.statistics.rates import upper_bound
+from procgen_lab.studies.statistics.sample import FAILURE_RATE, Estimate, Lazy, Rate, Sample
 
 type Names = str | Iterable[str] | None
 type Table = pd.DataFrame | Callable[[], pd.DataFrame]

@@ -18,7 +18,7 @@ from procgen_lab.core.paths import FOUR_WAY
 from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, WARNING, Words, beside, column, highlight, write
 from procgen_lab.gallery import Gallery
 from procgen_lab.level import Level
-from procgen_lab.studies.rates import percent
+from procgen_lab.studies.statistics.rates import percent
 from procgen_lab.studies.study import Study
 from procgen_lab.widgets.charts import RoundBins, bars, heat_map
 from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, line, overlay_buttons, row, watch

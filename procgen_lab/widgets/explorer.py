@@ -18,7 +18,7 @@ from procgen_lab.draw.card import BRIGHT, WARNING, Words, beside
 from procgen_lab.gallery import Gallery
 from procgen_lab.level import CheckLike, Level, MetricLike, as_checks, as_metric
 from procgen_lab.recipe import Recipe
-from procgen_lab.studies.rows import Questions, Rows, evaluate
+from procgen_lab.studies.running.rows import Questions, Rows, evaluate
 from procgen_lab.widgets.controls import Controls
 from procgen_lab.widgets.errands import Errands, portions
 from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, overlay_buttons, row, watch

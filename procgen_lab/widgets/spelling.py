@@ -7,7 +7,7 @@ from procgen_lab.checks import PLAYABLE
 from procgen_lab.core.paths import FOUR_WAY
 from procgen_lab.core.seeds import Seed
 from procgen_lab.recipe import Given, Recipe
-from procgen_lab.studies.rows import Questions
+from procgen_lab.studies.running.rows import Questions
 
 
 def read_seed(text: str) -> Seed:

@@ -13,9 +13,9 @@ from procgen_lab.checks.check import FAILS
 from procgen_lab.core.canvas import OK, STATUSES
 from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, QUIET, WARNING, Picture, Words, column, write
 from procgen_lab.recipe import Recipe
-from procgen_lab.studies.rates import percent
-from procgen_lab.studies.rows import Questions, Rows
-from procgen_lab.studies.sample import Rate, Sample
+from procgen_lab.studies.running.rows import Questions, Rows
+from procgen_lab.studies.statistics.rates import percent
+from procgen_lab.studies.statistics.sample import Rate, Sample
 from procgen_lab.widgets.charts import RoundBins, histogram
 
 COLOURS = ("#4aa3e8", "#f5823a", "#1fc498", "#e08fbd", "#f2bd2e", "#9edcff")  # the plots' own, lightened for the card

@@ -5,7 +5,7 @@ from scipy import stats
 import procgen_lab as lab
 from procgen_lab import generators as g
 from procgen_lab import passes as p
-from procgen_lab.studies.differences import holm
+from procgen_lab.studies.statistics.differences import holm
 from tests.studies.synthetic import rows, study_of
 
 CARELESS, CAREFUL = g.rooms() | p.crates(placement="anywhere"), g.rooms(attempts=14) | p.crates()

@@ -7,10 +7,10 @@ from scipy import stats
 import procgen_lab as lab
 from procgen_lab import checks
 from procgen_lab import generators as g
-from procgen_lab.studies.differences import Pair
-from procgen_lab.studies.means import Mean
-from procgen_lab.studies.rates import exact_interval
-from procgen_lab.studies.sample import Estimate, Sample
+from procgen_lab.studies.statistics.differences import Pair
+from procgen_lab.studies.statistics.means import Mean
+from procgen_lab.studies.statistics.rates import exact_interval
+from procgen_lab.studies.statistics.sample import Estimate, Sample
 from tests.studies.synthetic import rows, slack, study_of
 
 SHAPES = {

@@ -8,7 +8,7 @@ import procgen_lab as lab
 from procgen_lab import checks
 from procgen_lab import generators as g
 from procgen_lab import passes as p
-from procgen_lab.studies.sample import CannotRemake
+from procgen_lab.studies.statistics.sample import CannotRemake
 from tests.support import drawn
 
 CARELESS = g.rooms() | p.crates(placement="anywhere")

@@ -15,7 +15,7 @@ from pandas.testing import assert_frame_equal
 
 import procgen_lab as lab
 from procgen_lab import generators as g
-from procgen_lab.studies import processes
+from procgen_lab.studies.running import processes
 
 CELL = """
 import os, time

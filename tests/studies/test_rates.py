@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import procgen_lab as lab
-from procgen_lab.studies.rates import exact_interval, upper_bound
+from procgen_lab.studies.statistics.rates import exact_interval, upper_bound
 from tests.studies.synthetic import rows, study_of
 
 

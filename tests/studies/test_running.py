@@ -20,7 +20,7 @@ from procgen_lab import checks
 from procgen_lab import generators as g
 from procgen_lab import passes as p
 from procgen_lab.core.notice import Notice
-from procgen_lab.studies import workers
+from procgen_lab.studies.running import workers
 from tests.support import drawn
 
 CARELESS = g.rooms() | p.crates(placement="anywhere")

@@ -19,8 +19,10 @@ import procgen_lab as lab
 from procgen_lab import checks
 from procgen_lab import generators as g
 from procgen_lab import passes as p
-from procgen_lab.studies import manifest, store, workers, writer
-from procgen_lab.studies.manifest import StoreError
+from procgen_lab.studies import store
+from procgen_lab.studies.running import workers
+from procgen_lab.studies.store import manifest, writer
+from procgen_lab.studies.store.manifest import StoreError
 from tests.support import DATA, drawn
 
 CARELESS = g.rooms() | p.crates(placement="anywhere")
@@ -245,7 +247,8 @@ KILLED = """
 import sys
 import procgen_lab as lab
 from procgen_lab import generators as g, passes as p
-from procgen_lab.studies import workers, writer
+from procgen_lab.studies.running import workers
+from procgen_lab.studies.store import writer
 
 writer.PART_ROWS, workers.Crew.task_seconds = 50, 0.001  # so that most of the time goes on writing
 what = {"retried": (g.rooms() | p.crates(placement="anywhere")).retry(2), "bsp": g.bsp()}

@@ -8,7 +8,7 @@ from scipy.spatial.distance import jensenshannon
 
 import procgen_lab as lab
 from procgen_lab import generators as g
-from procgen_lab.studies.ranges import Bins
+from procgen_lab.studies.statistics.ranges import Bins
 from tests.studies.synthetic import rows, study_of
 from tests.support import drawn
 

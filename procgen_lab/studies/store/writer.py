@@ -11,13 +11,13 @@ import numpy as np
 
 from procgen_lab.core.canvas import TIMEOUT
 from procgen_lab.core.seeds import Seeds
-from procgen_lab.studies.manifest import NAME, Manifest, StoreError, mismatch, versions
-from procgen_lab.studies.parts import Wanted, list_parts, read_by_recipe, read_rows, write_part, write_whole
-from procgen_lab.studies.plan import Plan
-from procgen_lab.studies.rows import Rows
+from procgen_lab.studies.running.plan import Plan
+from procgen_lab.studies.running.rows import Rows
+from procgen_lab.studies.running.table import Table
+from procgen_lab.studies.running.workers import Crew, Job, work
 from procgen_lab.studies.store import as_folder, loaders
-from procgen_lab.studies.table import Table
-from procgen_lab.studies.workers import Crew, Job, work
+from procgen_lab.studies.store.manifest import NAME, Manifest, StoreError, mismatch, versions
+from procgen_lab.studies.store.parts import Wanted, list_parts, read_by_recipe, read_rows, write_part, write_whole
 
 PART_ROWS = 50_000  # few enough to write within the moment that Ctrl-C may take
 PART_SECONDS = 1.0  # or a hundredth of the time so far, so that a night's run does not leave 30,000 files

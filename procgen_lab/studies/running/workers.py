@@ -10,8 +10,8 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from procgen_lab.core.seeds import Seeds
-from procgen_lab.studies.rows import Rows
-from procgen_lab.studies.tasks import Kit, Result, Task, perform_packed
+from procgen_lab.studies.running.rows import Rows
+from procgen_lab.studies.running.tasks import Kit, Result, Task, perform_packed
 
 BLOCK_BYTES = 8 << 20  # of tiles
 SHORT_TASK = 0.04  # seconds: long enough to hide the interpreter's share, short enough to stop at once

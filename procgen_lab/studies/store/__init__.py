@@ -8,12 +8,12 @@ from typing import Any
 
 from procgen_lab.core.parameters import suggest
 from procgen_lab.formats.trees import Unresolved, from_tree
-from procgen_lab.studies.manifest import NAME, Manifest, StoreError
-from procgen_lab.studies.parts import Wanted, list_parts, load, read_by_recipe
-from procgen_lab.studies.plan import Lineup, Subjects
-from procgen_lab.studies.rows import Source
+from procgen_lab.studies.running.plan import Lineup, Subjects
+from procgen_lab.studies.running.rows import Source
+from procgen_lab.studies.running.table import Layout
+from procgen_lab.studies.store.manifest import NAME, Manifest, StoreError
+from procgen_lab.studies.store.parts import Wanted, list_parts, load, read_by_recipe
 from procgen_lab.studies.study import Study
-from procgen_lab.studies.table import Layout
 
 LOAD_AT_ONCE = 200_000  # rows; a larger table is read when it is first used
 

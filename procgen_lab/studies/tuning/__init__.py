@@ -17,12 +17,12 @@ from procgen_lab.metrics import STANDARD
 from procgen_lab.recipe import Recipe
 from procgen_lab.studies import launch
 from procgen_lab.studies.page import Bar, Page, Shown
-from procgen_lab.studies.rates import percent, upper_bound
-from procgen_lab.studies.reasons import count_reasons
-from procgen_lab.studies.sample import Sample
-from procgen_lab.studies.search import Search, Trial
+from procgen_lab.studies.statistics.rates import percent, upper_bound
+from procgen_lab.studies.statistics.reasons import count_reasons
+from procgen_lab.studies.statistics.sample import Sample
 from procgen_lab.studies.study import Study
-from procgen_lab.studies.targets import Target, read_space, read_targets
+from procgen_lab.studies.tuning.search import Search, Trial
+from procgen_lab.studies.tuning.targets import Target, read_space, read_targets
 
 _FINALISTS = 5
 _GAP = 100  # seeds left out between the stages, as neighbours can give related levels

@@ -14,7 +14,7 @@ from procgen_lab.core.notice import Notice
 from procgen_lab.core.parameters import ParameterError
 from procgen_lab.recipe import Recipe
 from procgen_lab.studies.study import Study
-from procgen_lab.studies.targets import Space, Target
+from procgen_lab.studies.tuning.targets import Space, Target
 
 type Choice = tuple[int, ...]  # for each parameter, the index of an option
 

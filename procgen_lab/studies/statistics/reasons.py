@@ -8,8 +8,8 @@ import pandas as pd
 
 from procgen_lab.core.canvas import STATUSES
 from procgen_lab.level import Problem
-from procgen_lab.studies.rows import Questions
-from procgen_lab.studies.sample import CannotRemake, Rate, Sample
+from procgen_lab.studies.running.rows import Questions
+from procgen_lab.studies.statistics.sample import CannotRemake, Rate, Sample
 
 BLAMED_LEVELS = 200  # of each recipe: blaming a step replays the level
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy import special
 
 from procgen_lab.core.parameters import Parameter, Range
-from procgen_lab.studies.means import defined
 from procgen_lab.studies.page import Page, Shown
-from procgen_lab.studies.rates import percent
-from procgen_lab.studies.sample import Sample
+from procgen_lab.studies.statistics.means import defined
+from procgen_lab.studies.statistics.rates import percent
+from procgen_lab.studies.statistics.sample import Sample
 
 MAX_BINS = 500
 

@@ -14,8 +14,8 @@ import numpy as np
 from procgen_lab.core.canvas import ERROR
 from procgen_lab.core.parameters import Declared
 from procgen_lab.core.seeds import Seeds, seed_array
-from procgen_lab.studies.identity import is_users
-from procgen_lab.studies.rows import Questions, Rows, Source, evaluate
+from procgen_lab.studies.running.identity import is_users
+from procgen_lab.studies.running.rows import Questions, Rows, Source, evaluate
 
 
 @dataclass(frozen=True)

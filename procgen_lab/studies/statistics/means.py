@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from procgen_lab.studies.dependence import inflation
+from procgen_lab.studies.statistics.dependence import inflation
 
 type Limits = tuple[float, float]
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from procgen_lab.core.parameters import Parameter, Range
 from procgen_lab.core.seeds import GOLDEN, scramble
 from procgen_lab.level import Level
-from procgen_lab.studies.ranges import divergence
-from procgen_lab.studies.sample import Estimate, Sample
+from procgen_lab.studies.statistics.ranges import divergence
+from procgen_lab.studies.statistics.sample import Estimate, Sample
 
 type Patterns = tuple[NDArray[np.uint64], NDArray]  # their hashes in order, and how often each occurs
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from procgen_lab.checks.check import DOES_NOT_APPLY, FAILS, PASSES
 from procgen_lab.core.canvas import OK, STATUSES
-from procgen_lab.studies.rows import Rows
+from procgen_lab.studies.running.rows import Rows
 
 ROW_COLUMNS = ("recipe", "seed", "status", "passed", "fingerprint", "message")
 RETRY_COLUMNS = ("attempts", "accepted_seed")

@@ -10,8 +10,8 @@ from procgen_lab.level import CheckLike, Level, MetricLike, as_checks, as_metric
 from procgen_lab.metrics import STANDARD
 from procgen_lab.recipe import Recipe, Sweep
 from procgen_lab.steps import StepDefinition
-from procgen_lab.studies.rows import Collection, Questions, Source
-from procgen_lab.studies.table import RETRY_COLUMNS, ROW_COLUMNS, Layout
+from procgen_lab.studies.running.rows import Collection, Questions, Source
+from procgen_lab.studies.running.table import RETRY_COLUMNS, ROW_COLUMNS, Layout
 
 type Subject = Recipe | Sweep | Level | Iterable[Level]
 type Subjects = Subject | Iterable[Recipe] | Mapping[str, Subject]

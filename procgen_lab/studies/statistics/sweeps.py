@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from procgen_lab.studies.means import defined
-from procgen_lab.studies.sample import FAILURE_RATE, Estimate, Sample
+from procgen_lab.studies.statistics.means import defined
+from procgen_lab.studies.statistics.sample import FAILURE_RATE, Estimate, Sample
 
 if TYPE_CHECKING:
     from procgen_lab.studies.study import Study

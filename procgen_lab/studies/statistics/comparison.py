@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from procgen_lab.checks.check import counted
-from procgen_lab.studies.differences import Pair, holm
-from procgen_lab.studies.means import defined
 from procgen_lab.studies.page import Bar, Page, Shown, figure, listed
-from procgen_lab.studies.rates import percent
-from procgen_lab.studies.sample import FAILURE_RATE, Sample
+from procgen_lab.studies.statistics.differences import Pair, holm
+from procgen_lab.studies.statistics.means import defined
+from procgen_lab.studies.statistics.rates import percent
+from procgen_lab.studies.statistics.sample import FAILURE_RATE, Sample
 
 MAX_COMPARED = 24  # recipes, when all pairs are asked for
 _SIZES = {0.8: "large", 0.5: "medium", 0.2: "small", 0: "negligible"}  # Cohen's conventions

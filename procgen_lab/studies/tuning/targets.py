@@ -13,7 +13,7 @@ from procgen_lab.level import MetricLike, as_metric
 from procgen_lab.metrics import Metric
 from procgen_lab.recipe import Recipe
 from procgen_lab.steps import Step
-from procgen_lab.studies.sample import Sample
+from procgen_lab.studies.statistics.sample import Sample
 
 type Space = dict[str, Sequence[Any]]  # each parameter's options, in order
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 from procgen_lab.recipe import Recipe
-from procgen_lab.studies.dependence import inflation
-from procgen_lab.studies.means import Mean, defined
-from procgen_lab.studies.sample import FAILURE_RATE, Sample
+from procgen_lab.studies.statistics.dependence import inflation
+from procgen_lab.studies.statistics.means import Mean, defined
+from procgen_lab.studies.statistics.sample import FAILURE_RATE, Sample
 
 
 class Row(NamedTuple):

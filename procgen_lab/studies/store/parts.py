@@ -15,9 +15,9 @@ from procgen_lab.checks.check import DOES_NOT_APPLY
 from procgen_lab.core.canvas import STATUSES
 from procgen_lab.core.seeds import Seeds
 from procgen_lab.retry import REJECTION
-from procgen_lab.studies.manifest import StoreError
-from procgen_lab.studies.rows import Rows
-from procgen_lab.studies.table import Layout, Positions, Table
+from procgen_lab.studies.running.rows import Rows
+from procgen_lab.studies.running.table import Layout, Positions, Table
+from procgen_lab.studies.store.manifest import StoreError
 
 REJECTED = "_rejected"  # a folder, with a file of the same name for each file of rows
 _TEXT = pa.dictionary(pa.int32(), pa.string())

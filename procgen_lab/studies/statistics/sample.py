@@ -1,0 +1,131 @@
+"""One recipe's rows of a study: what can be estimated from them, and the way back from a row to its level."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from procgen_lab.level import Level
+from procgen_lab.recipe import Recipe
+from procgen_lab.studies.running.rows import Source
+from procgen_lab.studies.statistics.dependence import inflation, looks_correlated
+from procgen_lab.studies.statistics.means import Mean, defined, limits_of
+from procgen_lab.studies.statistics.rates import exact_interval
+
+FAILURE_RATE = "failure_rate"  # what stands in the place of a metric's name to mean the share of levels that fail
+
+
+class CannotRemake(LookupError):
+    """A row's recipe is missing, or no longer makes the level that was measured."""
+
+
+class Rate(NamedTuple):
+    n: int
+    failed: int
+    rate: float
+    low: float
+    high: float
+
+
+class Estimate(NamedTuple):
+    n: int
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: NDArray, metric: str, correlated: bool = False) -> Estimate:
+        values = defined(values)
+        if len(values) < 2:
+            return cls(len(values), values[0] if len(values) else math.nan, math.nan, math.nan)
+        mean = Mean.of(values, correlated=correlated, limits=limits_of(metric, values))
+        return cls(len(values), mean.value, *mean.interval)
+
+
+@dataclass(eq=False)
+class Sample:
+    name: str
+    rows: pd.DataFrame
+    source: Source | None
+    metrics: Sequence[str]
+
+    def values(self, column: str) -> NDArray[np.float64]:
+        return self.rows[column].to_numpy(np.float64, na_value=np.nan)
+
+    @cached_property
+    def seeds(self) -> NDArray[np.int64]:
+        return self.rows["seed"].to_numpy()
+
+    @cached_property
+    def failed(self) -> NDArray[np.bool_]:
+        return ~self.rows["passed"].to_numpy(bool)
+
+    @cached_property
+    def made(self) -> NDArray[np.bool_]:
+        return (self.rows["status"] == "ok").to_numpy()
+
+    @cached_property
+    def distinct(self) -> int:
+        ordered = np.sort(self.rows["fingerprint"].to_numpy()[self.made])
+        return min(len(ordered), 1) + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+
+    @cached_property
+    def correlated(self) -> bool:
+        """Whether neighbouring seeds give related levels, because a step says so or because the rows show it."""
+        steps = self.source.steps if isinstance(self.source, Recipe) else ()
+        if any(step.definition.options.get("correlated") for step in steps if hasattr(step, "definition")):
+            return True
+        return looks_correlated(map(self.values, ("passed", *self.metrics)))
+
+    def worth(self, events: NDArray[np.bool_]) -> tuple[float, float]:
+        """The events and trials that these amount to, were they independent."""
+        weight = inflation(events) if self.correlated else 1
+        return np.count_nonzero(events) / weight, len(events) / weight
+
+    def rate(self, events: NDArray[np.bool_]) -> Rate:
+        if not len(events):
+            return Rate(0, 0, math.nan, math.nan, math.nan)
+        count = int(np.count_nonzero(events))
+        return Rate(len(events), count, count / len(events), *exact_interval(*self.worth(events)))
+
+    def estimate(self, metric: str) -> Estimate:
+        return Estimate.of(self.values(metric), metric, self.correlated)
+
+    def level(self, position: int) -> Level:
+        """The level of one of these rows, made again."""
+        if self.source is None:
+            raise CannotRemake(f"the recipe of {self.name!r} is not at hand; give it with open_study(..., recipes=)")
+        seed = int(self.seeds[position])
+        changed = (
+            f"{self.name!r} no longer makes the level that the study measured for seed {seed}: its code has changed, "
+            "or it draws random numbers from elsewhere than its rng; run the study again"
+        )
+        try:
+            level = self.source(seed)
+        except RuntimeError as error:
+            raise CannotRemake(changed) from error
+        if level.fingerprint != self.rows["fingerprint"].iat[position]:
+            raise CannotRemake(changed)
+        return level
+
+    def first_levels(self, count: int) -> Iterable[Level]:
+        return map(self.level, np.flatnonzero(self.made)[:count])
+
+
+@dataclass(repr=False, eq=False)
+class Lazy[Item](Sequence[Item]):
+    """What a function gives for each key, worked out only when asked for."""
+
+    function: Callable[[Any], Item]
+    keys: NDArray
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, index: Any) -> Any:
+        return Lazy(self.function, self.keys[index]) if isinstance(index, slice) else self.function(self.keys[index])
