@@ -103,14 +103,17 @@ def dask_over_threads(seeds=1_000_000):
 
 
 def stored_peak_mebibytes(seeds=10_000_000):
-    """The most memory that a process takes to run these seeds to a store."""
+    """The most memory that a process takes to run these seeds to a store, as Linux reports it.
+
+    `ru_maxrss` would not do: a child inherits its parent's.
+    """
     code = (
-        "import resource, sys, procgen_lab as lab; from procgen_lab import generators as g;"
-        f"lab.study(g.bsp(), {seeds}, store=sys.argv[1]); print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+        "import sys, procgen_lab as lab; from procgen_lab import generators as g;"
+        f"lab.study(g.bsp(), {seeds}, store=sys.argv[1]); print(open('/proc/self/status').read())"
     )
     with tempfile.TemporaryDirectory() as folder:
-        peak = int(subprocess.check_output([sys.executable, "-c", code, folder]))
-    return peak / 2 ** (20 if sys.platform == "darwin" else 10)
+        status = subprocess.check_output([sys.executable, "-c", code, folder], text=True)
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def goals():
