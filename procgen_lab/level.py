@@ -165,7 +165,7 @@ class Level:
 
     def distance(self, a: Point, b: Point, movement: Movement = FOUR_WAY) -> float | None:
         """The length of the shortest walk, or `None` if there is none."""
-        (a, b) = self._cell("a", a), self._cell("b", b)
+        a, b = self._cell("a", a), self._cell("b", b)
         length = distances(self.block.canvas(0).walkable(), a, movement)[b[1], b[0]]
         return length.item() if length >= 0 else None
 
@@ -194,8 +194,11 @@ class Level:
         names = [stage.name for stage in self.stages]
         while len(names) > 1 and self.stages[len(names) - 2]._fails(check, movement):
             names.pop()
-        repeat, before = names.count(names[-1]), self.stages[len(names) - 2].block if len(names) > 1 else None
-        return Onset(f"{names[-1]}{repeat if repeat > 1 else ''}", before)
+        repeat = names.count(names[-1])
+        step = f"{names[-1]}{repeat if repeat > 1 else ''}"
+        if len(names) > 1:
+            return Onset(step, self.stages[len(names) - 2].block, f"passed until {step}")
+        return Onset(step, None, f"fails from the first step, {step}" if len(self.stages) > 1 else "")
 
     def _fails(self, check: Check, movement: Movement) -> bool:
         try:
@@ -232,7 +235,7 @@ class Level:
     def _repr_mimebundle_(self, **_: Any) -> Any:
         from procgen_lab import draw
 
-        return draw.bundle(self)
+        return draw.picture(self)._repr_mimebundle_()
 
 
 def from_text(text: str, tiles: Iterable[Tile] = ()) -> Level:

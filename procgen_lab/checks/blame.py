@@ -36,17 +36,18 @@ class Problem:
 
 
 class Onset(NamedTuple):
-    """The step from which a level fails a check for good, and the level just before it, unless that step came first."""
+    """The step from which a level fails a check for good."""
 
     step: str | None = None
-    before: Block | None = None
+    before: Block | None = None  # the level just before that step, unless it came first
+    words: str = ""  # none if there is no other step to suspect
 
 
 def blame(check: Check, finding: Finding, block: Block, movement: Movement, onset: Onset) -> Problem:
     """The problem that a check has found in the one level of this block."""
     answers = (fewest(trial, finding.cut_off) for trial in _trials(check, block, movement, onset.before))
     cause = next(filter(None, answers), finding.cause)
-    words = [f"passed until {onset.step}" if onset.before else f"fails from {onset.step} on"] if onset.step else []
+    words = [onset.words] if onset.words else []
     if cause and cause != finding.cells:
         one = len(cause) == 1
         effect = (

@@ -1,7 +1,7 @@
 """A level's picture: its map, a title, a legend, and what is wrong with it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -80,8 +80,3 @@ def picture(
 def thumbnail(level: Level, size: Size = 240, problems: Sequence[Problem] | None = None) -> Image.Image:
     """The bare map with its problems marked: `level.problems`, unless others are given."""
     return render(level.block, size, overlay_of(level, "problems", level.problems if problems is None else problems))
-
-
-def bundle(level: Level) -> dict[str, Any]:
-    """What a notebook shows for a level."""
-    return picture(level)._repr_mimebundle_()

@@ -96,7 +96,12 @@ def test_the_step_is_the_one_from_which_it_fails_for_good():
 
 def test_a_layout_that_never_passed_blames_its_generator_and_no_crate():
     (problem,) = (g.rooms(attempts=3) | p.crates())(seed=1).validate([checks.enough_rooms()])
-    assert (problem.step, problem.cause, problem.blame) == ("rooms", (), "fails from rooms on")
+    assert (problem.step, problem.cause, problem.blame) == ("rooms", (), "fails from the first step, rooms")
+
+
+def test_the_only_step_goes_without_saying():
+    (problem,) = g.rooms(attempts=3)(seed=1).validate([checks.enough_rooms()])
+    assert (problem.step, str(problem)) == ("rooms", problem.reason)
 
 
 def test_a_step_that_fills_floor_has_its_cells_blamed():
