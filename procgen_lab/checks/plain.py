@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from procgen_lab.checks.check import DOES_NOT_APPLY, FAILS, PASSES, Check, CheckDefinition, Finding, Verdicts
+from procgen_lab.checks.check import DOES_NOT_APPLY, FAILS, PASSES, Check, CheckDefinition, Finding, Verdicts, cells_of
 from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import OK
 from procgen_lab.core.paths import Movement
@@ -35,15 +35,18 @@ class Plain:
         return getattr(inner, "__name__", type(inner).__name__)
 
     def _over(self, block: Block, read: Callable[[Any], float], results: NDArray) -> NDArray:
+        """An answer of the wrong kind always raises: that is a fault of the function, and not of one level."""
         for i in np.flatnonzero(block.states["status"] == OK).tolist():
             try:
-                results[i] = read(self.function(self.asking.level_at(block, i)))
+                answer = self.function(self.asking.level_at(block, i))
             except Exception as error:
                 if self.asking.raises:
                     raise
                 report = traceback.TracebackException.from_exception(error)
                 report.stack[:] = [frame for frame in report.stack if frame.filename != __file__]
                 block.fail(i, "".join(report.format()).rstrip())
+            else:
+                results[i] = read(answer)
         return results
 
     def __repr__(self) -> str:
@@ -78,28 +81,36 @@ class PlainCheck(Plain, Check):
 
     def explain(self, block: Block, movement: Movement) -> Finding:
         finding = self._finding(self.function(self.asking.level_at(block, 0)))
-        return finding or Finding(f"{self.name} failed, then passed the same level: it must depend on the level alone")
+        if finding is None:
+            return Finding(f"{self.name} failed, then passed the same level: it must depend on the level alone")
+        return Finding(finding.reason, self._points(finding.cells, block), self._points(finding.cause, block))
 
     def _verdict(self, answer: Any) -> int:
         return DOES_NOT_APPLY if answer is NotImplemented else FAILS if self._finding(answer) else PASSES
 
     def _finding(self, answer: Any) -> Finding | None:
-        if answer is None:
-            return None
-        if isinstance(answer, Finding):
-            return Finding(answer.reason, _points(answer.cells), _points(answer.cause))
+        if answer is None or isinstance(answer, Finding):
+            return answer
         if isinstance(answer, str):
             return Finding(answer) if answer else None
         if isinstance(answer, list | tuple) and all(isinstance(reason, str) for reason in answer):
             return self._finding(", ".join(answer))
         raise TypeError(
             f"the check {self.name} returned {answer!r:.60}, which could mean either pass or fail; return None to pass"
-            ' and a reason to fail, as in: return None if roomy else "cramped"'
+            ' and a reason to fail, as in: return "cramped" if level.metrics["floor_share"] < 0.3 else None'
         )
 
-
-def _points(cells: Iterable[Any]) -> tuple[Point, ...]:
-    return tuple((int(x), int(y)) for x, y in cells)
+    def _points(self, cells: Any, block: Block) -> tuple[Point, ...]:
+        canvas = block.canvas(0)
+        if isinstance(cells, np.ndarray) and cells.dtype == np.bool_ and cells.shape == canvas.tiles.shape:
+            return cells_of(cells)
+        for cell in (cells := list(cells)):
+            if np.shape(cell) != (2,) or not canvas.holds(*cell):
+                raise ValueError(
+                    f"the check {self.name} names {cell!r:.60}, which is no cell of this {canvas.width}x{canvas.height}"
+                    " map; give a Finding a list of (x, y), or a Boolean array like level.walkable"
+                )
+        return tuple((int(x), int(y)) for x, y in cells)
 
 
 def adapt_checks(checks: Iterable[Any], asking: Asking) -> tuple[Check, ...]:

@@ -40,6 +40,26 @@ def test_an_answer_that_could_mean_either_is_refused(answer):
 def test_a_finding_carries_its_cells():
     (problem,) = LEVEL.validate([lambda level: checks.Finding("walls", np.argwhere(level.mask("wall").T))])
     assert problem.cells == ((2, 0),)
+    assert LEVEL.validate([lambda level: checks.Finding("walls", level.mask("wall"))]) == [problem]
+
+
+@pytest.mark.parametrize("cells", [[(0, 2)], [(-1, 0)], (1, 1), np.ones((4, 4), bool)])
+def test_a_finding_must_name_cells_of_the_map(cells):
+    with pytest.raises(ValueError, match="no cell of this 3x2 map"):
+        LEVEL.validate([lambda level: checks.Finding("dull", cells)])
+
+
+@pytest.mark.parametrize("options", [{"workers": 1}, {"workers": 2}, {"timeout": 60}])
+def test_an_answer_of_the_wrong_kind_stops_a_study(options):
+    with pytest.raises(TypeError, match="return None to pass"):
+        lab.study(g.rooms(), checks=[lambda level: level.metrics["floor_share"] < 0.3], **options)
+
+
+def test_an_answer_of_the_wrong_kind_stops_a_retry_or_a_study_of_a_metric():
+    with pytest.raises(TypeError, match="return None to pass"):
+        g.rooms().retry(checks=[lambda level: level.walkable.any()])(seed=1)
+    with pytest.raises(TypeError, match="return one number"):
+        lab.study(g.rooms(), metrics=[lambda level: level.corridors], workers=1)
 
 
 def test_what_a_metric_may_return():
