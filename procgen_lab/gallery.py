@@ -14,7 +14,7 @@ from procgen_lab.draw import OverlayName, Picture, render, sheet
 from procgen_lab.draw.card import BRIGHT, MARGIN, WARNING, Legend, Spot, Words, card, column, places
 from procgen_lab.draw.glyphs import Glyph
 from procgen_lab.draw.pictures import NONE, check_overlay, legend, overlay_of
-from procgen_lab.level import CheckLike, Level
+from procgen_lab.level import CheckLike, Level, as_checks
 
 _NARROWEST_PANEL = 150
 
@@ -51,16 +51,19 @@ class Gallery(Sequence[Level]):
 
     def __post_init__(self) -> None:
         if isinstance(self.levels, Mapping):
-            self.levels, self.captions = list(self.levels.values()), self.captions or list(map(str, self.levels))
+            self.captions = list(map(str, self.levels)) if self.captions is None else self.captions
+            self.levels = list(self.levels.values())
         if not isinstance(self.levels, Sequence):
             self.levels = list(self.levels)
+        if self.captions is not None and not isinstance(self.captions, Sequence):
+            self.captions = list(self.captions)  # a column of a table would be indexed by its labels
         if self.captions is not None and len(self.captions) != len(self.levels):
             raise ValueError(f"there are {len(self.captions):,} captions for {len(self):,} levels; give one for each")
         for name, number in ("limit", self.limit), ("columns", 1 if self.columns is None else self.columns):
             if not isinstance(number, int) or number < 1:
                 raise ValueError(f"{name}={number!r} leaves nothing to show; use a whole number from 1")
         check_overlay(self.overlay)
-        self.checks = tuple(self.checks)
+        self.checks = as_checks(self.checks)
 
     def __len__(self) -> int:
         return len(self.levels)

@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -49,6 +50,11 @@ def test_the_problem_shown_comes_from_the_checks_given():
 def test_a_slice_keeps_its_captions():
     gallery = lab.Gallery(map(g.bsp(), range(4)), list("abcd"))
     assert lines(gallery[2:]) == ["c", "d"] and gallery[1] == g.bsp()(1)
+
+
+def test_captions_from_a_sorted_table_go_by_position():
+    gallery = lab.Gallery(map(g.bsp(), range(3)), pd.Series(["b", "c", "a"]).sort_values())
+    assert (lines(gallery), lines(gallery[1:])) == (["a", "b", "c"], ["b", "c"])
 
 
 def test_an_empty_gallery_saves_a_picture(tmp_path):
