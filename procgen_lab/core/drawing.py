@@ -36,6 +36,8 @@ class Placed(NamedTuple):
     thing: Thing
     cell: Point | None
     area: Rect | None = None  # the cells that a rectangle covers
+    layer: str = ""
+    irregular: bool = False  # such as a polygon, of which the cells covered are not known
 
 
 class Layer(NamedTuple):

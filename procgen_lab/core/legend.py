@@ -71,6 +71,12 @@ class Legend:
             return None
         return usual
 
+    def of_object(self, kind: str, layer: str, drawing: Drawing) -> Meaning:
+        """In the same order. Unless the legend covers an object, it is a marker or an entity of its own kind."""
+        own = self.layers[layer].names if layer in self.layers else {}
+        usual = kind if drawing.declared or kind.lower() not in KINDS else kind.lower()
+        return own.get(kind) or self.names.get(kind) or self.names.get(layer) or Meaning(None, (Thing(usual),))
+
 
 def _meaning(key: Any, value: Any) -> Meaning:
     match value:
@@ -112,11 +118,12 @@ def interpret(drawing: Drawing, legend: Legend) -> Block:
         tiles[tiles == _BARE], bare = tileset.id(empty.tile.name), 0
     if bare or any(None in layer.values() for layer in meanings):
         raise ValueError(_unknown(drawing, meanings, bare))
-    for thing, cell, area in drawing.objects:
-        kind = thing.kind if drawing.declared or thing.kind.lower() not in KINDS else thing.kind.lower()
-        tile, things = legend.names.get(thing.kind) or (None, (Thing(kind),))
+    for thing, cell, area, group, irregular in drawing.objects:
+        tile, things = legend.of_object(thing.kind, group, drawing)
         if cell is None and (tile or any(other.kind in KINDS for other in things)):
             raise ValueError(f"{thing.kind!r} cannot be placed without the TileSet; give tile_size=, in pixels")
+        if irregular and (tile or Thing("room") in things):
+            raise ValueError(f"{thing.kind!r} at {cell} is no upright rectangle; redraw it as rectangles, or as tiles")
         if cell and tile:
             tiles[_window(area or (*cell, 1, 1), frame)] = tileset.id(tile.name)
         placed += [Placed(thing._replace(kind=other.kind), cell, area) for other in things]
@@ -177,7 +184,7 @@ def _sorted_out(placed: Sequence[Placed], frame: Rect) -> dict[str, Any]:
     left, top, width, height = frame
     rooms, entities = [], []
     ends: dict[str, Point] = {}
-    for (kind, tier, solid), cell, area in placed:
+    for (kind, tier, solid), cell, area, *_ in placed:
         if cell is None:
             continue
         x, y = cell[0] - left, cell[1] - top

@@ -23,6 +23,7 @@ from procgen_lab.formats.tmx import Tree, from_xml
 
 __all__ = ["drawing", "read", "write"]
 
+_IRREGULAR = "polygon", "polyline", "ellipse", "capsule"
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zlib": zlib.decompressobj,
     "gzip": lambda: zlib.decompressobj(wbits=31),
@@ -60,7 +61,9 @@ def drawing(tree: Tree, request: Request) -> Drawing:
         return _parsed(file) if (file := request.path.parent / source).is_file() else {}
 
     objects = [
-        _object(entry, tree, referred, offset, size) for _, layer, offset in found for entry in layer.get("objects", ())
+        _object(entry, tree, referred, offset, size)._replace(layer=layer.get("name", ""))
+        for _, layer, offset in found
+        for entry in layer.get("objects", ())
     ]
     result = Drawing(layers, objects)
     if notes := _properties(tree).get(LABEL):
@@ -166,4 +169,5 @@ def _object(entry: Tree, tree: Tree, referred: Callable[[str], Tree], offset: co
     half = complex(width / size[0], height / size[1]) / 2 * cmath.rect(1, angle)
     left, top = round(x - abs(half.real)), round(y - abs(half.imag))
     area = left, top, round(x + abs(half.real)) - left, round(y + abs(half.imag)) - top
-    return Placed(thing, (math.floor(x), math.floor(y)), area if min(area[2:]) > 0 else None)
+    irregular = any(map(entry.get, _IRREGULAR)) or bool(width and height and float(entry.get("rotation", 0)) % 90)
+    return Placed(thing, (math.floor(x), math.floor(y)), area if min(area[2:]) > 0 else None, irregular=irregular)

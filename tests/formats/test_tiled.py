@@ -78,6 +78,28 @@ def test_objects_get_their_kind_from_tilesets_templates_and_the_legend(load, tmp
     assert (level.to_text(), len(level.entities)) == ("SkC##E", 2)
 
 
+def test_the_name_of_a_layer_covers_its_objects(load):
+    objects = '<object x="32" width="64" height="32"/><object name="Moat" x="96" width="32" height="32"/>'
+    body = layer("Floor", ["1111"]) + f'<objectgroup name="Collision">{objects}</objectgroup>'
+    assert load(body, LEGEND | {"Collision": "wall", "Moat": "water"}).to_text() == "S##~"
+    assert load(body, LEGEND | {"Collision": {"Moat": "water", "object": None}}).to_text() == "E.S~"
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        '><polygon points="0,0 96,0 0,32"/>',
+        'width="64" height="32"><ellipse/>',
+        'width="64" height="32" rotation="30">',
+    ],
+)
+def test_only_upright_rectangles_paint_cells(load, shape):
+    body = layer("Floor", ["111"] * 2) + f'<objectgroup><object name="rock" {shape}</object></objectgroup>'
+    assert list(load(body, LEGEND).entities["kind"]) == ["rock"]
+    with pytest.raises(FileError, match="no upright rectangle"):
+        load(body, LEGEND | {"rock": "wall"})
+
+
 @pytest.mark.parametrize("orientation", ["hexagonal", "staggered"])
 def test_square_grids_only(load, orientation):
     with pytest.raises(FileError, match="square grids only"):
