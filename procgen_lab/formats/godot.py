@@ -103,16 +103,19 @@ def read(request: Request) -> Iterator[Drawing]:
         shift = grid.cell(transform.origin, size, 0.5) if size else (0, 0)
         layers += _layer(name, _bytes(section.properties["tile_map_data"]), shift, request)
     drawing = Drawing(layers, [placed for node in nodes for placed in _objects(node, resources, grid, size)])
+    tilesets = [_resource(reference, resources) for reference in references if reference]
+    names = [part.attributes.get("path") or unquote(part.properties.get("resource_name", "")) for part in tilesets]
     if notes:
-        tilesets = [_resource(reference, resources) for reference in references if reference]
-        names = [part.attributes.get("path") or unquote(part.properties.get("resource_name", "")) for part in tilesets]
         annotate(drawing, notes[0], list(map(tileset_name, names)))
         width, height = integers(notes[0]["size"], 2)
         drawing.frame, drawing.shift = (*drawing.shift, width, height), (0, 0)
     if layers and not size:
+        way_out = "or, if its grid is square, give tile_size=, in pixels"
+        if any(name.endswith(".res") for name in names):
+            raise ValueError(f"its TileSet is binary, so the shape of its cells is unknown; save it as .tres {way_out}")
         request.doubts.append(
-            "its TileSet was not found, so its grid is taken to be square and its objects are left out."
-            " Load it from inside its project, or give tile_size=, in pixels"
+            "its TileSet was not found, so its objects are left out and its grid is taken to be square, which is wrong"
+            f" for a hexagonal map. Load it from inside its project {way_out}"
         )
     yield drawing
 
@@ -142,9 +145,8 @@ def _tile_size(reference: str | None, resources: Mapping[tuple[str, str], Sectio
 def _locate(resource: str, scene: Path) -> Path:
     """`res://` is the nearest folder with a project.godot, or else the scene's own."""
     projects = (folder for folder in scene.absolute().parents if (folder / "project.godot").exists())
-    return (next(projects, scene.parent) if resource.startswith("res://") else scene.parent) / resource.removeprefix(
-        "res://"
-    )
+    folder = next(projects, scene.parent) if resource.startswith("res://") else scene.parent
+    return folder / resource.removeprefix("res://")
 
 
 def _bytes(value: str) -> bytes:

@@ -1,5 +1,7 @@
 """Real files by others."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -56,6 +58,16 @@ def test_godot_scenes():
     bomber = lab.load(corpus() / "godot/bomber.tscn", PAINTED | {"rock": "crate"}, tile_size=48)
     assert ["crate", 2, 1, 0] in bomber.entities.to_numpy().tolist()
     assert (bomber.entities["kind"] == "SpawnPoints").sum() == 12
+
+
+def test_a_hexagonal_scene_is_refused_once_its_tileset_is_at_hand(tmp_path):
+    """The scene itself says nothing of the shape of its cells."""
+    scene = shutil.copy(corpus() / "godot/hexagonal_map.tscn", tmp_path)
+    with pytest.warns(UserWarning, match="wrong for a hexagonal map"):
+        lab.load(scene, PAINTED)
+    (tmp_path / "tileset.tres").write_text('[gd_resource type="TileSet" format=3]\n[resource]\ntile_shape = 3\n')
+    with pytest.raises(FileError, match="hexagonal; square grids only"):
+        lab.load(scene, PAINTED, tile_size=110)
 
 
 def test_zelda():

@@ -94,6 +94,13 @@ def test_a_missing_tileset_is_pointed_out(load):
         assert load(scene((0, 0)), LEGEND, tileset=None).to_text() == "S"
 
 
+def test_a_binary_tileset_is_not_taken_to_be_square(load):
+    text = scene((0, 0)).replace("tiles.tres", "tiles.res")
+    with pytest.raises(FileError, match=r"binary.*if its grid is square, give tile_size="):
+        load(text, LEGEND)
+    assert load(text, LEGEND, tile_size=16).to_text() == "S"
+
+
 def test_square_grids_only(load):
     with pytest.raises(FileError, match="hexagonal; square grids only"):
         load(scene((0, 0)), LEGEND, tileset=TILESET + "tile_shape = 3\n")
