@@ -28,6 +28,7 @@ from procgen_lab.core.compiling import is_built_in
 from procgen_lab.core.names import text_of
 from procgen_lab.core.parameters import Declared
 from procgen_lab.core.tiles import Tileset
+from procgen_lab.formats.disk import MAX_BYTES
 from procgen_lab.level import Level
 from procgen_lab.recipe import Given, Recipe
 from procgen_lab.retry import Retry, retry
@@ -35,7 +36,6 @@ from procgen_lab.steps import Step
 
 type Tree = Any  # what `json.dumps` takes
 
-MAX_ARRAY_BYTES = 256 << 20
 _HOMES = {"g": "generators", "p": "passes"}
 
 
@@ -146,7 +146,7 @@ def _build(tree: Tree) -> Any:
         case {"set": list(items)}:
             return frozenset(_build(items))
         case {"array": str(packed), "dtype": str(dtype), "shape": list(shape)} if np.dtype(dtype).kind in "biuf":
-            data = zlib.decompressobj().decompress(base64.b64decode(packed), MAX_ARRAY_BYTES)
+            data = zlib.decompressobj().decompress(base64.b64decode(packed), MAX_BYTES)
             return np.frombuffer(data, dtype).reshape(shape).copy()
         case {"tileset": list(tiles)}:
             return Tileset(_build(tiles))

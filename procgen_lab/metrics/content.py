@@ -2,7 +2,6 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,13 +20,10 @@ from procgen_lab.metrics.metric import Metric
 class _OfOneKind(Metric):
     """A metric made by a call such as `tile_share("water")`."""
 
-    call: tuple[Any, str] = (None, "")
+    call: str = ""
 
     def __repr__(self) -> str:
-        return f"metrics.{self.call[0].__name__}({self.call[1]!r})"
-
-    def __reduce__(self) -> Any:
-        return self.call[0], self.call[1:]
+        return f"metrics.{self.call}"
 
 
 @functools.cache
@@ -41,7 +37,7 @@ def tile_share(tile: str) -> Metric:
         return np.count_nonzero(block.tiles == block.tileset.id(tile), axis=(1, 2)) / block.tiles[0].size
 
     return _OfOneKind(
-        f"tile_share_{tile}", "share of cells", f"Cells of {tile} / all cells", compute, call=(tile_share, tile)
+        f"tile_share_{tile}", "share of cells", f"Cells of {tile} / all cells", compute, call=f"tile_share({tile!r})"
     )
 
 
@@ -55,7 +51,7 @@ def entity_count(kind: str) -> Metric:
         return (used & (block.entities[..., KIND] == code(kind))).sum(axis=1)
 
     return _OfOneKind(
-        f"entity_count_{kind}", "entities", f"Entities of the kind {kind}", compute, call=(entity_count, kind)
+        f"entity_count_{kind}", "entities", f"Entities of the kind {kind}", compute, call=f"entity_count({kind!r})"
     )
 
 

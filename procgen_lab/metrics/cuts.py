@@ -1,12 +1,10 @@
 """Chokepoints: the cells on which one crate would cut something off."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from procgen_lab.core.block import Block, measure
+from procgen_lab.core.block import measure
 from procgen_lab.core.canvas import Canvas
 from procgen_lab.core.compiling import kernel
-from procgen_lab.core.paths import Movement
 from procgen_lab.core.tiles import Mask
 from procgen_lab.metrics.metric import Metric
 
@@ -60,8 +58,6 @@ def _count(canvas: Canvas) -> int:
     return int(cut_cells(canvas.walkable()).sum())
 
 
-def _chokepoints(block: Block, _: Movement) -> NDArray:
-    return _count(block)
-
-
-chokepoints = Metric("chokepoints", "cells", "Walkable cells whose loss would split their region", _chokepoints)
+chokepoints = Metric(
+    "chokepoints", "cells", "Walkable cells whose loss would split their region", lambda block, _: _count(block)
+)
