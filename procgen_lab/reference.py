@@ -58,5 +58,7 @@ def metrics(listed: Iterable[Metric]) -> Markdown:
 
 def tiles() -> Markdown:
     """The standard tiles."""
-    rows = ((str(i), t.name, f"`{t.character}`", "yes" if t.walkable else "no") for i, t in enumerate(STANDARD.values()))
+    rows = (
+        (str(i), t.name, f"`{t.character}`", "yes" if t.walkable else "no") for i, t in enumerate(STANDARD.values())
+    )
     return _table(("Id", "Name", "Character", "Walkable"), rows)
