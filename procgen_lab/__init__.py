@@ -24,16 +24,16 @@ if TYPE_CHECKING:
     from procgen_lab.generators.wfc import Rules
     from procgen_lab.studies.gate import assert_playable
     from procgen_lab.studies.launch import Interrupted, interrupted_study, study
-    from procgen_lab.studies.manifest import StoreError
-    from procgen_lab.studies.rates import run_risk, seeds_needed
-    from procgen_lab.studies.sample import CannotRemake
+    from procgen_lab.studies.statistics.rates import run_risk, seeds_needed
+    from procgen_lab.studies.statistics.sample import CannotRemake
     from procgen_lab.studies.store import open_study
+    from procgen_lab.studies.store.manifest import StoreError
     from procgen_lab.studies.study import Study
     from procgen_lab.studies.tuning import tune
     from procgen_lab.world import ChunkedWorld
 
 _ON_FIRST_USE = {
-    "CannotRemake": "studies.sample",
+    "CannotRemake": "studies.statistics.sample",
     "ChunkedWorld": "world",
     "FileError": "formats",
     "Gallery": "gallery",
@@ -41,7 +41,7 @@ _ON_FIRST_USE = {
     "Noise": "core.noise",
     "RoomGraph": "generators.graph",
     "Rules": "generators.wfc",
-    "StoreError": "studies.manifest",
+    "StoreError": "studies.store.manifest",
     "Study": "studies.study",
     "assert_playable": "studies.gate",
     "autotile": "core.autotile",
@@ -50,10 +50,10 @@ _ON_FIRST_USE = {
     "load": "formats",
     "load_all": "formats",
     "open_study": "studies.store",
-    "run_risk": "studies.rates",
+    "run_risk": "studies.statistics.rates",
     "save": "formats",
     "save_pack": "formats",
-    "seeds_needed": "studies.rates",
+    "seeds_needed": "studies.statistics.rates",
     "study": "studies.launch",
     "tune": "studies.tuning",
 }

@@ -1,1 +1,0 @@
-from procgen_lab.studies.store.manifest import StoreError as StoreError

@@ -1,1 +1,0 @@
-from procgen_lab.studies.statistics.sample import CannotRemake as CannotRemake
