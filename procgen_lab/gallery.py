@@ -9,6 +9,7 @@ from PIL import Image
 
 from procgen_lab.checks import PLAYABLE
 from procgen_lab.checks.check import counted
+from procgen_lab.core.parameters import Parameter, Range
 from procgen_lab.core.paths import FOUR_WAY, Movement
 from procgen_lab.draw import OverlayName, Picture, render, sheet
 from procgen_lab.draw.card import BRIGHT, MARGIN, WARNING, Legend, Spot, Words, card, column, places
@@ -53,15 +54,16 @@ class Gallery(Sequence[Level]):
         if isinstance(self.levels, Mapping):
             self.captions = list(map(str, self.levels)) if self.captions is None else self.captions
             self.levels = list(self.levels.values())
+        if not isinstance(self.levels, Iterable):
+            raise TypeError(f"a gallery shows a list of levels, not {self.levels!r}; try map(recipe, range(12))")
         if not isinstance(self.levels, Sequence):
             self.levels = list(self.levels)
         if self.captions is not None and not isinstance(self.captions, Sequence):
             self.captions = list(self.captions)  # a column of a table would be indexed by its labels
         if self.captions is not None and len(self.captions) != len(self.levels):
             raise ValueError(f"there are {len(self.captions):,} captions for {len(self):,} levels; give one for each")
-        for name, number in ("limit", self.limit), ("columns", 1 if self.columns is None else self.columns):
-            if not isinstance(number, int) or number < 1:
-                raise ValueError(f"{name}={number!r} leaves nothing to show; use a whole number from 1")
+        self.limit = Parameter("limit", int, range=Range(1)).accept(self.limit)
+        self.columns = Parameter("columns", int | None, range=Range(1)).accept(self.columns)
         check_overlay(self.overlay)
         self.checks = as_checks(self.checks)
 

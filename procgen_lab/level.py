@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 type CheckLike = Check | Callable[[Level], Any]
 type MetricLike = Metric | str | Callable[[Level], Any]
 
+_MOVEMENT = Parameter("movement", Movement)
+
 
 def _read_only[Array: np.ndarray](array: Array) -> Array:
     view = array.view()
@@ -156,7 +158,7 @@ class Level:
 
     def measure(self, metric: MetricLike, movement: Movement = FOUR_WAY) -> float:
         """Any one metric, such as `"span"`."""
-        return float(as_metric(metric, self).compute(self.block, movement)[0])
+        return float(as_metric(metric, self).compute(self.block, _MOVEMENT.accept(movement))[0])
 
     @cached_property
     def corridors(self) -> NDArray[np.int64]:
@@ -166,7 +168,7 @@ class Level:
     def distance(self, a: Point, b: Point, movement: Movement = FOUR_WAY) -> float | None:
         """The length of the shortest walk, or `None` if there is none."""
         a, b = self._cell("a", a), self._cell("b", b)
-        length = distances(self.block.canvas(0).walkable(), a, movement)[b[1], b[0]]
+        length = distances(self.block.canvas(0).walkable(), a, _MOVEMENT.accept(movement))[b[1], b[0]]
         return length.item() if length >= 0 else None
 
     def _cell(self, name: str, point: Point) -> Point:
@@ -177,7 +179,7 @@ class Level:
 
     def validate(self, checks: Iterable[CheckLike] = PLAYABLE, movement: Movement = FOUR_WAY) -> list[Problem]:
         """The level's problems: none if it passes."""
-        adapted = as_checks(checks, self)
+        adapted, movement = as_checks(checks, self), _MOVEMENT.accept(movement)
         failed = judge(adapted, self.block, movement)[:, 0] == FAILS
         problems = []
         for check in itertools.compress(adapted, failed):
@@ -247,7 +249,9 @@ def from_text(text: str, tiles: Iterable[Tile] = ()) -> Level:
     >>> level.start, level.goal, level.metrics["boss_distance"]
     ((0, 0), (2, 1), 3.0)
     """
-    return Level(read_text(text, tiles))
+    if not isinstance(text, str):
+        raise TypeError(f"from_text takes text, not a {type(text).__name__}; join rows with newlines, or use lab.load")
+    return Level(read_text(text, Tileset(tiles).values()))
 
 
 def _level_at(block: Block, i: int) -> Level:

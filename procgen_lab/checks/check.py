@@ -32,7 +32,10 @@ class CutOff(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """Why a level fails a check, the cells affected, and the cells to blame unless props prove to be."""
+    """Why a level fails a check, the cells affected, and the cells to blame unless props prove to be.
+
+    In a user's check, `cells` and `cause` are each a list of `(x, y)`, or a Boolean array of the map's shape.
+    """
 
     reason: str
     cells: tuple[Point, ...] = ()
@@ -126,11 +129,12 @@ def cells_of(mask: Mask) -> tuple[Point, ...]:
 
 
 def counted(number: float, noun: str) -> str:
+    """A fraction is rounded down, so that what falls short of a limit is never shown at it.
+
+    >>> counted(1, "room"), counted(2500, "cell"), counted(16.97, "step")
+    ('1 room', '2,500 cells', '16.9 steps')
     """
-    >>> counted(1, "room"), counted(2500, "cell")
-    ('1 room', '2,500 cells')
-    """
-    return f"{round(number, 1):,.10g} {noun}{'' if number == 1 else 's'}"
+    return f"{int(number * 10) / 10:,.10g} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(items: Sequence[object], most: int = 4) -> str:

@@ -79,6 +79,11 @@ class Legend:
 
 
 def _meaning(key: Any, value: Any) -> Meaning:
+    if isinstance(key, range | frozenset) or (isinstance(key, tuple) and len(key) == 2):
+        raise ValueError(
+            f"the legend's key {key!r} is no tile; for several, use dict.fromkeys({key!r}, {value!r})."
+            " A tile of Godot's is (source, x, y)"
+        )
     match value:
         case None | Tile():
             return Meaning(value)

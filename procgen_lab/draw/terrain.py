@@ -27,7 +27,7 @@ _PLAIN = Overlay()
 
 def extent(width: int, height: int, size: Size) -> tuple[int, int]:
     """The pixels that a map takes within `size`: a whole number for each cell, if there is space for two."""
-    across, down = size if isinstance(size, tuple) else (size, size)
+    across, down = size if isinstance(size, Sequence) else (size, size)
     if not 1 <= min(across, down) <= max(across, down) <= MAX_PIXELS:
         raise ValueError(f"size={size!r} is no size for a picture; use 1 to {MAX_PIXELS:,} pixels")
     scale = min(across / width, down / height, max(_LARGEST_CELL, across // 24))

@@ -20,6 +20,7 @@ from procgen_lab.level import Level
 
 type PathLike = str | os.PathLike[str]
 
+_LAYER = Parameter("layer", str | tuple[str, ...] | None)
 _TILE_SIZE = Parameter("tile_size", int, range=Range(1, 4096))
 
 
@@ -57,7 +58,7 @@ def load_all(
     The other parameters are those of `load`.
     """
     meanings = Legend(legend)
-    layers = [layer] if isinstance(layer, str) else None if layer is None else list(layer)
+    layers = [layer] if isinstance(layer, str) else _LAYER.accept(layer)
     across, down = tile_size if isinstance(tile_size, Sequence) else (tile_size, tile_size)
     size = None if tile_size is None else (_TILE_SIZE.accept(across), _TILE_SIZE.accept(down))
     return [level for path in level_files(folder_or_paths) for level in _read(Request(path, meanings, layers, size))]
@@ -98,6 +99,7 @@ def level_files(folder_or_paths: PathLike | Iterable[PathLike]) -> list[Path]:
     elif not where.exists() and glob.escape(str(where)) != str(where):
         found = list(map(Path, glob.glob(str(where), recursive=True)))  # noqa: PTH207 (Path.glob needs a relative one)
     else:
+        where.stat()  # raises if there is no such file or folder
         return [where]
     if not found:
         raise FileError(f"{where}: no level files there; the formats are {' '.join(SUFFIXES)}")

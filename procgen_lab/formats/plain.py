@@ -32,14 +32,16 @@ _MOVING_AI: dict[Symbol, Meaning] = {
 
 
 def read(request: Request) -> Iterator[Drawing]:
-    text = read_text(request.path)
+    text, legend = read_text(request.path), request.legend.symbols
+    if ... in legend and (word := next((key for key in legend if isinstance(key, str) and len(key) > 1), None)):
+        raise ValueError(f"the legend's key {word!r} is no character; for several, use dict.fromkeys")
     if header := _MOVING_AI_HEADER.match(text):
         yield _moving_ai(header, text[header.end() :].split())
         return
     if request.path.suffix.lower() == ".map":
         raise ValueError("it lacks a Moving AI header (type, height, width, map); name a bare grid .txt")
     text, notes = split_notes(text)
-    lines, legend = text.splitlines(), request.legend.symbols
+    lines = text.splitlines()
     if " " not in legend:  # the level is the same whether or not an editor has stripped its lines
         lines = list(map(str.rstrip, lines))
     layer = text_layer(lines)

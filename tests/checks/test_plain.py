@@ -123,3 +123,8 @@ def test_mistakes_in_the_list_of_checks(asked, message):
 def test_a_misspelt_metric_gets_a_suggestion():
     with pytest.raises(KeyError, match="did you mean floor_share"):
         LEVEL.metrics["floorshare"]
+
+
+def test_a_movement_must_be_one():
+    with pytest.raises(lab.ParameterError, match="use a Movement"):
+        LEVEL.distance((0, 0), (1, 1), "always")

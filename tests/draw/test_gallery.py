@@ -67,5 +67,7 @@ def test_bad_galleries_name_the_way_out():
         lab.Gallery([drawn("SE")], ["a", "b"])
     with pytest.raises(ValueError, match="limit=0"):
         lab.Gallery([drawn("SE")], limit=0)
+    with pytest.raises(TypeError, match="a list of levels"):
+        lab.Gallery(g.bsp())
     with pytest.raises(TypeError, match=r"recipe\(seed=1\)"):
         lab.Gallery([g.bsp()]).picture()

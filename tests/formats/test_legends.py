@@ -52,6 +52,18 @@ def test_a_misspelt_meaning_is_named(load):
         load("a.txt", "F", {"F": "flor"})
 
 
+@pytest.mark.parametrize(("name", "key"), [("a.txt", "12"), ("a.csv", (1, 2)), ("a.csv", range(1, 3))])
+def test_a_key_for_several_tiles_is_not_passed_over_for_the_rest(load, name, key):
+    with pytest.raises(ValueError, match=r"dict\.fromkeys"):
+        load(name, "1\n2\n3", {key: "wall", ...: "floor"})
+    assert load(name, "1\n2\n3", dict.fromkeys(key, "wall") | {...: "floor"}).to_text() == "#\n#\nS"
+
+
+def test_a_missing_folder_is_not_taken_for_an_unknown_format(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        lab.load_all(tmp_path / "levels")
+
+
 def test_two_starts_are_refused(load):
     with pytest.raises(FileError, match=r"start at \(0, 0\) and another at \(2, 0\)"):
         load("a.txt", "S.S")
