@@ -10,6 +10,7 @@ from procgen_lab.formats.disk import blamed_on, read_text
 
 _WHOLE = re.compile(r"[+-]?[0-9]{1,30}")
 _REMARK = re.compile(r"(?<=.)#.*")
+_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|mean|average):?", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # not a spreadsheet's #REF!, where a seed was lost
 
 
@@ -28,6 +29,8 @@ def _parse(path: Path) -> tuple[list[int], bool]:
             if not seeds and "seed" in heads:
                 column, width = heads.index("seed"), len(cells)
                 continue
+            if width > 1 and _TOTAL.fullmatch(label := next(filter(None, cells))):
+                raise ValueError(f"line {reader.line_num} starts with {label!r}, so its number is no seed; delete it")
             text = "".join(cells[column : column + 1]) if width > 1 else _REMARK.sub("", delimiter.join(cells))
             if not _WHOLE.fullmatch(text := text.strip(f"{delimiter} \t\xa0")) or (width > 1 and any(cells[width:])):
                 raise ValueError(

@@ -27,6 +27,7 @@ def test_as_people_save_it(tmp_path, content):
         (b"1\n1,234\n", "line 2 has '1,234'"),
         (b"seed\n1,234\n", "line 2 has '1,234'"),
         (b"note,seed\na,1,234\n", "line 2"),
+        (b"recipe,seed\na,2\nb,5\nTotal,7\n", "line 4 starts with 'Total'"),
         (b"Bad seeds\n1\n", "start any other line with #"),
         (b"1\n#REF!\n", "line 2 has '#REF!'"),
         (b"# none yet\n", "holds no seeds"),
