@@ -1,5 +1,6 @@
 """`playback`: a level being made, frame by frame."""
 
+import io
 import os
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from procgen_lab.core.seeds import Seed, as_seed
 from procgen_lab.draw.card import AXIS, BRIGHT, CARD, PICKED, WARNING, Words, card, column
 from procgen_lab.draw.pictures import legend, overlay_of
 from procgen_lab.draw.terrain import Size
+from procgen_lab.formats.disk import write_files
 from procgen_lab.recipe import Recipe
 from procgen_lab.widgets.frames import Frame, record
 from procgen_lab.widgets.screen import Bench, Screen, button, row, watch
@@ -104,7 +106,8 @@ class Player(Bench):
 
         pages = map(page, range(len(self.frames)))
         times = [self.milliseconds if frame.moment else 1000 for frame in self.frames[:-1]] + [3000]
-        next(pages).save(path, save_all=True, append_images=pages, duration=times, loop=0)
+        next(pages).save(gif := io.BytesIO(), "GIF", save_all=True, append_images=pages, duration=times, loop=0)
+        write_files({Path(path): gif.getvalue()})
 
     def _key_frames(self) -> list[int]:
         """The end of each step, and moments spread between."""

@@ -1,7 +1,5 @@
 """A store's rows: numbered Parquet files, each of which is there whole or not at all."""
 
-import contextlib
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +12,7 @@ import pyarrow.parquet as pq
 from procgen_lab.checks.check import DOES_NOT_APPLY
 from procgen_lab.core.canvas import STATUSES
 from procgen_lab.core.seeds import Seeds
+from procgen_lab.formats.disk import write_files
 from procgen_lab.retry import REJECTION
 from procgen_lab.studies.running.rows import Rows
 from procgen_lab.studies.running.table import Layout, Positions, Table
@@ -28,19 +27,11 @@ def list_parts(folder: Path) -> dict[int, Path]:
     return dict(sorted((int(match[1]), path) for match, path in matches if match))
 
 
-def write_whole(path: Path, data: bytes | pa.Buffer) -> None:
+def write_whole(path: Path, data: bytes) -> None:
     """The file gets its name only once all of it is on the disk."""
-    draft = path.with_name(".draft")
     try:
-        path.parent.mkdir(exist_ok=True)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        write_files({path: data})
     except OSError as error:
-        with contextlib.suppress(OSError):
-            draft.unlink()
         way_out = "The rows already stored are safe; put that right and run the study again to resume it"
         raise OSError(error.errno, f"cannot write {path}: {error.strerror}. {way_out}") from None
 
@@ -52,7 +43,7 @@ def write_part(folder: Path, number: int, table: Table) -> None:
     write_whole(folder / name, _as_parquet(table.frame()))
 
 
-def _as_parquet(frame: pd.DataFrame) -> pa.Buffer:
+def _as_parquet(frame: pd.DataFrame) -> bytes:
     """Categories get one type whatever their number, so that all the files can be read as one table."""
     table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
     fields = [field.with_type(_TEXT) if pa.types.is_dictionary(field.type) else field for field in table.schema]
@@ -60,7 +51,7 @@ def _as_parquet(frame: pd.DataFrame) -> pa.Buffer:
     sink = pa.BufferOutputStream()
     table = table.cast(pa.schema(fields, table.schema.metadata))
     pq.write_table(table, sink, compression="zstd", use_dictionary=repetitive, write_page_checksum=True)
-    return sink.getvalue()
+    return sink.getvalue().to_pybytes()
 
 
 def read_by_recipe(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
