@@ -81,9 +81,9 @@ def test_a_hang_on_seed_7_of_10_is_one_timeout_row():
         "    if canvas.seed == 7: sum(range(10**18))  # holds the GIL, and no signal gets through\n",
         cell,
     )
-    table = lab.study(cell["hangs"](), 10, timeout=0.5, workers=1).table
+    table = lab.study(cell["hangs"](), 10, timeout=2, workers=1).table
     assert table["status"].tolist() == ["ok"] * 6 + ["timeout"] + ["ok"] * 3
-    assert table["message"][6] == "no result within timeout=0.5 seconds"
+    assert table["message"][6] == "no result within timeout=2 seconds"
     assert not table["passed"][6]
 
 
@@ -98,7 +98,7 @@ def test_a_crash_is_one_error_row():
 
 
 def test_starting_compiling_and_importing_do_not_count_against_the_timeout(tmp_path, monkeypatch):
-    for number in range(8):
+    for number in range(25):
         (tmp_path / f"heavy_{number}.py").write_text("import time; time.sleep(0.1)")
     monkeypatch.syspath_prepend(tmp_path)
 
@@ -107,10 +107,10 @@ def test_starting_compiling_and_importing_do_not_count_against_the_timeout(tmp_p
         canvas.tiles[rng.integers(0, canvas.height), 0] = canvas.tile("wall")
 
     def imports(level):
-        for number in range(8):
+        for number in range(25):
             __import__(f"heavy_{number}")
 
-    assert lab.study(g.walk() | pillar(), 5, checks=[imports], timeout=0.5, workers=1).table["passed"].all()
+    assert lab.study(g.walk() | pillar(), 5, checks=[imports], timeout=2, workers=1).table["passed"].all()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")

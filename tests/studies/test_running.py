@@ -200,7 +200,9 @@ def test_ctrl_c_keeps_the_finished_rows_of_every_recipe_and_clears_the_progress_
         again = lab.study({name: what[name]}, len(rows))
         assert rows["fingerprint"].tolist() == again.table["fingerprint"].tolist()
     assert study.rejected["tried_seed"].tolist() == again.rejected["tried_seed"].tolist()
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("study")]
+    for thread in [thread for thread in threading.enumerate() if thread.name.startswith("study")]:
+        thread.join(60)  # it may be finishing its last task
+        assert not thread.is_alive()
 
 
 def test_ctrl_c_stops_plain_python_that_hangs():

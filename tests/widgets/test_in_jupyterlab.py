@@ -12,8 +12,6 @@ from procgen_lab import generators as g
 from procgen_lab import passes as p
 from tests.widgets.jupyterlab import PATIENCE, opened, run_all, write_notebook
 
-pytestmark = pytest.mark.xdist_group("jupyterlab")
-
 CARELESS = g.rooms() | p.crates(placement="anywhere")
 CELLS = {
     "imports": "import procgen_lab as lab\nfrom procgen_lab import generators as g, passes as p, widgets",
