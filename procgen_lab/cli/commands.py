@@ -1,7 +1,6 @@
 """What each command does. pandas and the file formats are imported only by those that need them."""
 
 import contextlib
-import itertools
 import json
 import os
 import re
@@ -92,7 +91,7 @@ def check(arguments: Namespace) -> int:
         if arguments.save_failures:
             added = seed_files.add_seeds(arguments.save_failures, gate.study.table.query("not passed")["seed"].tolist())
             _note(f"added {counted(added, 'seed')} to {arguments.save_failures}")
-        failures = itertools.islice(gate.failures(), arguments.limit)
+        failures = gate.failures(arguments.limit)
         lines = [json.dumps(_as_json(gate, failures))] if arguments.json else [*_as_text(failures), *gate.summary()]
     print(*lines, sep="\n")
     return 0 if gate.passed else 1

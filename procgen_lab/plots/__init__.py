@@ -1,4 +1,4 @@
-"""Plots of a study. Each returns its figure, which a notebook shows and `savefig` writes; given `ax=`, that axes."""
+"""Plots of a study. Each makes and returns a pyplot figure; given `ax=`, it draws there and returns that axes."""
 
 from procgen_lab.plots.hilbert import golden_path
 from procgen_lab.plots.histograms import corner, distributions, expressive_range

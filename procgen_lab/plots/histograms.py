@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from procgen_lab.core.paths import FOUR_WAY
 from procgen_lab.level import Level
 from procgen_lab.plots.look import (
-    GREY,
+    ASIDE,
     HEAT,
     PALETTE,
     as_percentages,
@@ -25,10 +25,10 @@ from procgen_lab.plots.look import (
     row_height,
     whiskers,
 )
+from procgen_lab.studies.statistics.bins import Bins, tally_pairs
 from procgen_lab.studies.statistics.means import defined
-from procgen_lab.studies.statistics.ranges import Bins, tally_pairs
 from procgen_lab.studies.statistics.sample import Sample
-from procgen_lab.studies.study import Names, Study
+from procgen_lab.studies.study import Names, Study, as_names
 
 _POOLED = "corridors"
 _POOLED_LEVELS = 2000  # made again, among all the recipes
@@ -45,10 +45,11 @@ def distributions(
     Each histogram is scaled to its own peak. A far, thin tail is cut off, with a note of where it ends.
     The name "corridors" pools the lengths of single corridors.
     """
-    asked = list(study.metrics if metrics is None else [metrics] if isinstance(metrics, str) else metrics)
-    asked = [name if name == _POOLED else study.metric_names([name])[0] for name in asked]
-    samples, inks = study.pick(recipes), colours(study)
+    asked = as_names(metrics, study.metrics)
+    study.metric_names(name for name in asked if name != _POOLED)
+    samples = study.pick(recipes)
     names = [sample.name for sample in samples]
+    inks = [colours(study)[name] for name in names]
     height = 0.75 + len(names) * row_height(names, 0.55 if len(names) <= 6 else 0.3 if len(names) <= 20 else 0.17)
     axes = panels(ax, len(asked), (3.6 if len(asked) > 1 else 6, height), beside=1.2, sharey=True)
     for panel, metric in zip(axes, asked, strict=True):
@@ -57,22 +58,13 @@ def distributions(
             columns = [pooled.loc[pooled["recipe"] == name, "length"].to_numpy(float) for name in names]
         else:
             columns = [sample.values(metric) for sample in samples]
-            _, *means = np.array([sample.estimate(metric) for sample in samples]).T
-            whiskers(
-                panel,
-                np.arange(len(names)) + _BASE,
-                means[0],
-                means[1],
-                means[2],
-                [inks[name] for name in names],
-                "white",
-                16,
-            )
-        _ridges(panel, columns, bins, [inks[name] for name in names], say_n=metric == _POOLED)
+            _, mean, low, high = np.array([sample.estimate(metric) for sample in samples]).T
+            whiskers(panel, np.arange(len(names)) + _BASE, mean, low, high, inks, "white", 16)
+        _ridges(panel, columns, bins, inks, say_n=metric == _POOLED)
         name_rows(panel, names)
         panel.set_xlabel("length of each corridor (cells)" if metric == _POOLED else axis_label(study, metric))
     if ax is None:
-        axes[0].figure.suptitle("○ mean, with 95% interval", x=0.995, ha="right", fontsize=8, color=GREY)
+        axes[0].figure.suptitle("○ mean, with 95% interval", x=0.995, ha="right", **ASIDE)
     return axes[0].figure
 
 
@@ -90,17 +82,8 @@ def _ridges(ax: Axes, columns: Sequence[np.ndarray], most: int, inks: Sequence[s
         notes = [f"n = {n:,}" if n else "undefined"] if say_n or n < len(columns[row]) else []
         if n > len(shown[row]):
             notes.append(f"up to {kept[row].max():,.4g} →")
-        ax.text(
-            1,
-            row,
-            "\n".join(notes),
-            transform=ax.get_yaxis_transform(),
-            ha="right",
-            va="center",
-            fontsize=8,
-            color=GREY,
-        )
-    margin = max(1.5 * (bins.size == 1), 0.03 * bins.size) * bins.width
+        ax.text(1, row, "\n".join(notes), transform=ax.get_yaxis_transform(), ha="right", va="center", **ASIDE)
+    margin = np.ptp(bins.edges) * (0.03 if len(bins) > 1 else 1.5)
     ax.set_xlim(bins.edges[0] - margin, bins.edges[-1] + margin)
     few_ticks(ax.xaxis, bins.whole)
 
@@ -141,28 +124,12 @@ def expressive_range(
         cells = np.ma.masked_equal(shares[sample.name], 0)
         mesh = panel.pcolormesh(space.across.edges, space.up.edges, cells, cmap=HEAT, norm=scale, rasterized=True)
         panel.set_title(plain(sample.name, 26))
-        panel.text(
-            0.98,
-            0.98,
-            f"n = {space.counts[sample.name].sum():,}",
-            transform=panel.transAxes,
-            ha="right",
-            va="top",
-            fontsize=8,
-            color=GREY,
-        )
+        n = space.counts[sample.name].sum()
+        panel.text(0.98, 0.98, f"n = {n:,}", transform=panel.transAxes, ha="right", va="top", **ASIDE)
         if len(marks):
             panel.use_sticky_edges = False
-            panel.scatter(
-                marks[:, 0],
-                marks[:, 1],
-                22,
-                PALETTE[1],
-                marker="D",
-                edgecolors="white",
-                linewidths=0.6,
-                label="reference",
-            )
+            x_at, y_at = marks.T
+            panel.scatter(x_at, y_at, 22, PALETTE[1], marker="D", edgecolors="white", lw=0.6, label="reference")
         panel.set(xlabel=axis_label(study, space.x), ylabel=axis_label(study, space.y))
         few_ticks(panel.xaxis, space.across.whole)
         few_ticks(panel.yaxis, space.up.whole)

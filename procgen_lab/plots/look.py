@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib as mpl
+import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -24,7 +25,8 @@ type Drawn = Figure | Axes
 
 # Six of Okabe and Ito's colours and two of Paul Tol's, all chosen to stay apart for colour-blind readers.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255")
-INK, GREY, FAINT = "#22262f", "#737985", "#e6e8ec"
+INK, GREY = "#22262f", "#737985"
+ASIDE: dict[str, Any] = {"fontsize": 8, "color": GREY}  # the lettering of a note
 HEAT = LinearSegmentedColormap.from_list("heat", ["#f1f6e4", "#a5d9c0", "#3fa7c4", "#215fa6", "#151f57"])
 WIDTH = 9.6  # inches, of a figure of several panels
 MAX_PANELS = 16
@@ -47,19 +49,27 @@ _STYLE: dict[Any, Any] = {
     "figure.constrained_layout.w_pad": 0.1,
     "figure.constrained_layout.h_pad": 0.07,
 }
+_worn: dict[str, str] = {}  # the colour that each recipe's name was first given
 
 
 class Plot(Figure):
-    """A figure that pyplot does not know of, so a notebook shows it once: as a cell's value, or by `display`."""
+    """A figure that a notebook shows sharp, in few bytes, and once: at the end of its cell, or as the cell's value."""
 
     def __repr__(self) -> str:
         return f"<{self.get_label()}>"
 
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        if "inline" in plt.get_backend():  # which shows every figure that is still open at the end of the cell
+            figures = [plt.figure(number) for number in plt.get_fignums()]
+            if self in figures:
+                display(*(earlier for earlier in figures[: figures.index(self)] if isinstance(earlier, Plot)))
+                plt.close(self)
         self.savefig(buffer := io.BytesIO(), format="tiff", dpi=_DOTS_PER_INCH)
         image = Image.open(buffer).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-        shown = {"width": image.width * _SCREEN_DOTS_PER_INCH // _DOTS_PER_INCH}
-        return {"image/png": draw.png(image), "text/plain": repr(self)}, {"image/png": shown}
+        shown = {"image/png": {"width": image.width * _SCREEN_DOTS_PER_INCH // _DOTS_PER_INCH}}
+        display({"image/png": draw.png(image), "text/plain": repr(self)}, metadata=shown, raw=True)
 
 
 def plot[**P](function: Callable[P, Figure | Any]) -> Callable[P, Drawn]:
@@ -73,7 +83,7 @@ def plot[**P](function: Callable[P, Figure | Any]) -> Callable[P, Drawn]:
         with mpl.rc_context(_STYLE):
             figure = function(*args, **kwargs)
         figure.set_label(f"plots.{function.__name__}")
-        return figure
+        return plt.figure(figure)  # only now, so that a mistake leaves no half-drawn figure open
 
     return styled
 
@@ -105,9 +115,19 @@ def shades(count: int) -> list[str]:
 
 
 def colours(study: Study) -> dict[str, str]:
-    """Each recipe's colour, the same in every plot of a study."""
+    """Each recipe's colour. A name keeps its colour from study to study, unless an older name here has the same.
+
+    More recipes than `PALETTE` has colours get shades, in their order.
+    """
     names = list(study.samples)
-    return dict(zip(names, PALETTE if len(names) <= len(PALETTE) else shades(len(names)), strict=False))
+    if len(names) > len(PALETTE):
+        return dict(zip(names, shades(len(names)), strict=True))
+    given: dict[str, str] = {}
+    for name in [name for name in _worn if name in names] + [name for name in names if name not in _worn]:
+        free = [colour for colour in PALETTE if colour not in given.values()]
+        own = _worn.setdefault(name, min(free, key=list(_worn.values()).count))
+        given[name] = own if own in free else free[0]
+    return {name: given[name] for name in names}
 
 
 def plain(text: object, width: int = 34) -> str:

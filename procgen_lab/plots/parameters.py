@@ -10,6 +10,7 @@ from matplotlib.patches import Rectangle
 
 from procgen_lab.core.parameters import Parameter
 from procgen_lab.plots.look import (
+    ASIDE,
     GREY,
     HEAT,
     INK,
@@ -26,7 +27,7 @@ from procgen_lab.studies.page import figure
 from procgen_lab.studies.statistics.rates import percent
 from procgen_lab.studies.statistics.sample import FAILURE_RATE
 from procgen_lab.studies.statistics.sweeps import is_rate
-from procgen_lab.studies.study import Names, Study
+from procgen_lab.studies.study import Names, Study, as_names
 
 _LABELLED_COLUMNS, _LABELLED_ROWS = 10, 14
 _MARKERS = "osD^vP"
@@ -46,12 +47,10 @@ def sweep(
     heat map, or with kind="curves" a curve along the first for each value of the second.
     """
     kind = Parameter("kind", Literal["heatmap", "curves"]).accept(kind)
-    names = (
-        [FAILURE_RATE, *study.metrics] if metrics is None else [metrics] if isinstance(metrics, str) else list(metrics)
-    )
+    names = as_names(metrics, [FAILURE_RATE, *study.metrics])
     tables = [study.sweep(name) for name in names]
     varied = tables[0].index if tables else pd.Index([])
-    if varied.nlevels > 2 or varied.has_duplicates:
+    if varied.nlevels > 2:
         raise ValueError(
             f"a sweep plot takes one grid of one or two parameters, not {varied.names}; see plots.importance"
         )
@@ -75,7 +74,7 @@ def sweep(
     if ax is None:
         sizes = pd.concat(tables).query("n > 0")["n"]
         n = " to ".join(dict.fromkeys(f"{size:,}" for size in (sizes.min(), sizes.max()))) if len(sizes) else "0"
-        axes[0].figure.suptitle(f"with 95% intervals; n = {n}", x=0.995, ha="right", fontsize=8, color=GREY)
+        axes[0].figure.suptitle(f"with 95% intervals; n = {n}", x=0.995, ha="right", **ASIDE)
     return axes[0].figure
 
 
@@ -88,9 +87,8 @@ def _curves(ax: Axes, table: pd.DataFrame, legend: bool) -> Any:
     numeric = values.dtype.kind in "iuf"
     table = table.assign(at=values if numeric else values.factorize(use_na_sentinel=False)[0])
     lines = [("", table)] if table.index.nlevels == 1 else list(table.groupby(level=1, sort=False, dropna=False))
-    for i, ((value, line), ink) in enumerate(
-        zip(lines, shades(len(lines)) if len(lines) > 1 else PALETTE, strict=False)
-    ):
+    inks = shades(len(lines)) if len(lines) > 1 else PALETTE[:1]
+    for i, ((value, line), ink) in enumerate(zip(lines, inks, strict=True)):
         line = line.sort_values("at")
         at = line["at"] + (0 if numeric else 0.3 * (i - (len(lines) - 1) / 2) / len(lines))
         look: dict[str, Any] = {"color": ink, "marker": _MARKERS[i % len(_MARKERS)], "markersize": 4, "clip_on": False}
@@ -146,12 +144,8 @@ def _heat_map(ax: Axes, table: pd.DataFrame, spell: Callable[[float], str], labe
             ax.text(x, y, "invalid" if row.invalid else "no data", ha="center", va="center", color=ink, fontsize=8)
     if not roomy:
         widest = np.maximum(table["high"] - table["mean"], table["mean"] - table["low"]).max()
-        ax.set_title(
-            f"each is good to ±{spell(widest)}" + "; hatched: invalid" * bool(table["invalid"].any()),
-            fontsize=8,
-            fontweight="normal",
-            color=GREY,
-        )
+        hatched = "; hatched: invalid" * bool(table["invalid"].any())
+        ax.set_title(f"each is good to ±{spell(widest)}{hatched}", fontweight="normal", **ASIDE)
     ax.set_ylabel(plain(table.index.names[1]))
     bar = ax.figure.colorbar(mesh, ax=ax, label=label, pad=0.02)
     bar.ax.spines["outline"].set_visible(False)

@@ -1,7 +1,9 @@
 """The gate: whether a generator may ship, and every seed that says it may not."""
 
+import contextlib
+import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,10 +14,14 @@ from procgen_lab.core.seeds import Seed
 from procgen_lab.level import CheckLike, Problem
 from procgen_lab.studies import launch
 from procgen_lab.studies.running.plan import Subjects
+from procgen_lab.studies.running.processes import Guarded, Lost
 from procgen_lab.studies.running.rows import Collection
-from procgen_lab.studies.statistics.rates import percent, seeds_needed
-from procgen_lab.studies.statistics.sample import CannotRemake, Sample
+from procgen_lab.studies.running.tasks import Kit
+from procgen_lab.studies.statistics.rates import between, percent, seeds_needed
+from procgen_lab.studies.statistics.sample import Sample, last_line
 from procgen_lab.studies.study import Study
+
+type Explain = Callable[[str, int, int, list[str]], list[Problem]]
 
 _LISTED = 10  # failures in an assertion's message
 
@@ -29,8 +35,7 @@ class Failure(NamedTuple):
     message: str  # why no level was made; it may be a traceback
 
     def __str__(self) -> str:
-        last_line = self.message.rstrip().rpartition("\n")[2]
-        return f"{self.label}: {'; '.join(map(str, self.problems)) or f'{self.status}: {last_line}'}"
+        return f"{self.label}: {'; '.join(map(str, self.problems)) or f'{self.status}: {last_line(self.message)}'}"
 
 
 @dataclass
@@ -40,11 +45,12 @@ class Gate:
     study: Study
     max_rate: float | None = None
     confidence: float = 0.95
+    timeout: float | None = None
 
     @classmethod
     def run(cls, what: Subjects, max_rate: float | None, confidence: float = 0.95, **options: Any) -> Gate:
         seeds_needed(0.5 if max_rate is None else max_rate, confidence)  # to refuse bad ones before the work
-        return cls(launch.study(what, **options), max_rate, confidence)
+        return cls(launch.study(what, **options), max_rate, confidence, options.get("timeout"))
 
     @property
     def passed(self) -> bool:
@@ -55,13 +61,19 @@ class Gate:
             return bool(study.table["passed"].all())
         return bool((study.failure_bounds(self.confidence) <= self.max_rate).all())
 
-    def failures(self) -> Iterator[Failure]:
-        """Each is made again, to say why, only when it is reached."""
-        for sample in self.study.samples.values():
-            for position in np.flatnonzero(sample.failed).tolist():
-                yield self._failure(sample, position)
+    def failures(self, limit: int | None = None) -> list[Failure]:
+        """The first failures. Each level is made again to say why, under the same `timeout` as the first time."""
+        assert self.study.questions
+        kit = Kit(self.study.recipes, self.study.questions)
+        rows = ((each, at) for each in self.study.samples.values() for at in np.flatnonzero(each.failed).tolist())
+        with contextlib.ExitStack() as stack:
+            explain: Explain = kit.explain
+            if self.timeout:
+                crew = stack.enter_context(contextlib.closing(Guarded(kit, 1, self.timeout)))
+                explain = functools.partial(crew.call, Kit.explain)
+            return [self._failure(*row, explain) for row in itertools.islice(rows, limit)]
 
-    def _failure(self, sample: Sample, position: int) -> Failure:
+    def _failure(self, sample: Sample, position: int, explain: Explain) -> Failure:
         seed: int | None = int(sample.seeds[position])
         label, status, problems = f"seed {seed}", sample.rows["status"].iat[position], []
         if isinstance(sample.source, Collection):
@@ -69,19 +81,18 @@ class Gate:
             seed, label = level.seed, level.name or f"level {position + 1}"
             label += f" (seed {seed})" * (seed is not None)
         if status == "ok":
-            problems = self._problems(sample, position)
+            problems = self._problems(sample, position, explain)
         message = "" if status == "ok" else sample.rows["message"].iat[position]
         return Failure(sample.name, seed, self._which(sample.name) + label, status, problems, message)
 
-    def _problems(self, sample: Sample, position: int) -> list[Problem]:
-        questions = self.study.questions
-        assert questions
-        failed = [check for check in questions.checks if sample.rows[check.name].iat[position] is np.False_]
+    def _problems(self, sample: Sample, position: int, explain: Explain) -> list[Problem]:
+        failed = [name for name in self.study.checks if sample.rows[name].iat[position] is np.False_]
+        seed, fingerprint = (sample.rows[name].iat[position] for name in ("seed", "fingerprint"))
         try:
-            found = sample.level(position).validate(failed, questions.movement)
-        except CannotRemake:
-            found = []
-        return found or [Problem(check.name, f"failed {check.name}, and does not repeat itself") for check in failed]
+            found, otherwise = explain(sample.name, int(seed), int(fingerprint), failed), "does not repeat itself"
+        except Lost as loss:
+            found, otherwise = [], f"the search for why ended early: {loss.args[1]}"
+        return found or [Problem(name, f"failed {name}, and {otherwise}") for name in failed]
 
     def _which(self, recipe: str) -> str:
         return f"{recipe}: " * (len(self.study.samples) > 1)
@@ -91,18 +102,16 @@ class Gate:
         yield from (f"{name} was not run: {why}" for name, why in self.study.invalid.items())
         bounds = self.study.failure_bounds(self.confidence)
         for name, sample in self.study.samples.items():
-            n, failed, *rates = sample.rate(sample.failed)
+            n, failed, rate, low, high = sample.rate(sample.failed)
             noun = "levels" if isinstance(sample.source, Collection) else "seeds"
-            line = "{} of {} {} failed: {} (95% interval {} to {})".format(failed, n, noun, *map(percent, rates))
+            line = f"{failed} of {n} {noun} failed: {percent(rate)} (95% interval {between(low, high)})"
             yield self._which(name) + line
             if self.max_rate is not None:
                 within, needed = bounds[name] <= self.max_rate, seeds_needed(self.max_rate, self.confidence)
-                yield (
-                    f"{self._which(name)}the one-sided {100 * self.confidence:g}% bound, {percent(bounds[name])}, is "
-                    f"{'within' if within else 'above'} the limit of {100 * self.max_rate:g}%"
-                    + f"; showing that takes at least {needed} {noun}"
-                    * (n < needed)
-                )
+                bound = f"the one-sided {100 * self.confidence:g}% bound, {percent(bounds[name])},"
+                verdict = f"is {'within' if within else 'above'} the limit of {100 * self.max_rate:g}%"
+                advice = f"; showing that takes at least {needed} {noun}" if n < needed else ""
+                yield f"{self._which(name)}{bound} {verdict}{advice}"
 
 
 def assert_playable(
@@ -122,7 +131,7 @@ def assert_playable(
     __tracebackhide__ = True  # pytest then points at the user's line
     gate = Gate.run(recipe, max_rate, confidence, seeds=seeds, checks=checks, **options)
     if not gate.passed:
-        lines = [*gate.summary(), *map(str, itertools.islice(gate.failures(), _LISTED))]
+        lines = [*gate.summary(), *map(str, gate.failures(_LISTED))]
         more = np.count_nonzero(~gate.study.table["passed"]) - _LISTED
         raise AssertionError("\n".join([*lines, f"and {more} more"] if more > 0 else lines))
     return gate.study

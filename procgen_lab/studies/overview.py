@@ -10,7 +10,7 @@ import numpy as np
 from procgen_lab.checks.check import counted
 from procgen_lab.recipe import Recipe
 from procgen_lab.studies.page import Bar, Page, listed
-from procgen_lab.studies.statistics.rates import percent
+from procgen_lab.studies.statistics.rates import between, percent
 from procgen_lab.studies.statistics.reasons import Reason, count_reasons
 from procgen_lab.studies.statistics.sample import CannotRemake, Sample
 
@@ -52,17 +52,13 @@ def _in_turn[Item](lists: list[list[Item]], count: int) -> list[Item]:
     return list(islice((item for turn in zip_longest(*lists) for item in turn if item is not None), count))
 
 
-def _between(low: float, high: float) -> str:
-    return f"{percent(low)} to {percent(high)}"
-
-
 def _how_often(page: Page, study: Study, samples: list[Sample]) -> None:
     rates = study.failure_rates().loc[[sample.name for sample in samples]]
 
     def line(row: Any) -> list[str | Bar]:
-        first = [f"{percent(row.first_rate)} ({_between(row.first_low, row.first_high)})"] if study.retries else []
+        first = [f"{percent(row.first_rate)} ({between(row.first_low, row.first_high)})"] if study.retries else []
         bar = Bar(row.rate, row.low, row.high, 0, rates["high"].max())
-        figures = f"{row.failed:,} of {row.n:,}", percent(row.rate), _between(row.low, row.high)
+        figures = f"{row.failed:,} of {row.n:,}", percent(row.rate), between(row.low, row.high)
         return [row.Index, *figures, bar, *first, f"{row.distinct:,}"]
 
     header = ["recipe", "failed", "rate", "95% interval", "", *["first attempt fails"] * study.retries, "distinct"]
@@ -76,7 +72,7 @@ def _why(page: Page, study: Study, reasons: list[Reason]) -> None:
             reason.name,
             f"{reason.rate.failed:,} of {reason.rate.n:,}",
             percent(reason.rate.rate),
-            _between(reason.rate.low, reason.rate.high),
+            between(reason.rate.low, reason.rate.high),
             f"seed {reason.sample.seeds[reason.positions[0]]}: {reason.words(study.questions)}",
         ]
         for reason in reasons

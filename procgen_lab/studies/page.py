@@ -117,12 +117,12 @@ def listed(items: Sequence[str], most: int = 5) -> str:
     return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
 
 
-def figure(value: float, sign: str = "") -> str:
+def figure(value: float) -> str:
     """Three significant digits, never an exponent, and a dash for what is undefined.
 
-    >>> figure(0.012345), figure(7), figure(12345.6), figure(0.5, "+"), figure(math.nan)
-    ('0.0123', '7.00', '12,346', '+0.500', '–')
+    >>> figure(0.012345), figure(7), figure(12345.6), figure(math.nan)
+    ('0.0123', '7.00', '12,346', '–')
     """
     if not value or not math.isfinite(value):
-        return "–" if math.isnan(value) else f"{value:{sign}}" if value else "0"
-    return f"{value:{sign},.{min(12, max(0, 2 - math.floor(math.log10(abs(value)))))}f}"
+        return "–" if math.isnan(value) else str(value) if value else "0"
+    return f"{value:,.{min(12, max(0, 2 - math.floor(math.log10(abs(value)))))}f}"

@@ -22,7 +22,14 @@ from procgen_lab.studies.statistics.rates import upper_bound
 from procgen_lab.studies.statistics.sample import FAILURE_RATE, Estimate, Lazy, Rate, Sample
 
 type Names = str | Iterable[str] | None
-type Table = pd.DataFrame | Callable[[], pd.DataFrame]
+type _Frame = pd.DataFrame | Callable[[], pd.DataFrame]
+
+
+def as_names(given: Any, default: Iterable[str]) -> list[str]:
+    """One name or several, each once. A metric, or a user's function, stands for its name."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = default if given is None else [given]
+    return list(dict.fromkeys(getattr(each, "name", None) or getattr(each, "__name__", each) for each in given))
 
 
 class Study(Shown):
@@ -35,7 +42,7 @@ class Study(Shown):
 
     def __init__(
         self,
-        table: Table,
+        table: _Frame,
         recipes: Mapping[str, Source],
         questions: Questions | None = None,
         *,
@@ -43,7 +50,7 @@ class Study(Shown):
         metrics: Sequence[str] = (),
         settings: Mapping[str, Mapping[str, Any]] | None = None,
         invalid: Mapping[str, str] | None = None,
-        rejected: Table | None = None,
+        rejected: _Frame | None = None,
         notes: Sequence[str] = (),
         complete: bool = True,
     ) -> None:
@@ -89,15 +96,14 @@ class Study(Shown):
 
     def pick(self, recipes: Names) -> list[Sample]:
         """The samples of these recipes; `None` stands for all."""
-        names = list(self.samples if recipes is None else [recipes] if isinstance(recipes, str) else recipes)
+        names = as_names(recipes, self.samples)
         if not names:
             raise ValueError("there are no rows to show; name at least one recipe that has some")
         return [self.sample(name) for name in names]
 
     def metric_names(self, metrics: Names) -> list[str]:
         """These names, each of which must be a column of numbers; `None` stands for every metric."""
-        names = list(self.metrics if metrics is None else [metrics] if isinstance(metrics, str) else metrics)
-        names = list(dict.fromkeys(getattr(name, "name", None) or getattr(name, "__name__", name) for name in names))
+        names = as_names(metrics, self.metrics)
         for name in names:
             if name not in self.metrics and not (name == "attempts" and self.retries):
                 hint = suggest(str(name), self.metrics)
@@ -221,7 +227,7 @@ class Study(Shown):
         A share includes the parameter's interactions with others, so a row may sum to over 1. `(seed)` is what
         varies within a setting. A metric that never varies has no shares.
         """
-        return sweeps.importance(self, [FAILURE_RATE, *self.metrics] if metrics is None else metrics)
+        return sweeps.importance(self, as_names(metrics, [FAILURE_RATE, *self.metrics]))
 
     def expressive_range(self, x: str, y: str, bins: int = 30, recipes: Names = None) -> ExpressiveRange:
         """Each recipe's 2D histogram of two metrics, on bins that all share, with their coverage and distances."""

@@ -18,9 +18,12 @@ from procgen_lab.core.paths import FOUR_WAY
 from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, WARNING, Words, beside, column, highlight, write
 from procgen_lab.gallery import Gallery
 from procgen_lab.level import Level
+from procgen_lab.studies.statistics.bins import cells_of
 from procgen_lab.studies.statistics.rates import percent
+from procgen_lab.studies.statistics.reasons import count_reasons
+from procgen_lab.studies.statistics.sample import last_line
 from procgen_lab.studies.study import Study
-from procgen_lab.widgets.charts import RoundBins, bars, heat_map
+from procgen_lab.widgets.charts import bars, heat_map
 from procgen_lab.widgets.screen import Bench, Screen, Text, button, explain, line, overlay_buttons, row, watch
 
 type Pick = tuple[int, int] | str  # a bin of the expressive range, or a reason for failing
@@ -71,22 +74,18 @@ class Browser(Bench):
 
     def refresh(self) -> None:
         """Sort the recipe's rows into bins, and pick the fullest."""
-        self._table = self.study.samples[self.recipe.value].rows  # indexed by position in the study's table
-        self.across, self.up = (
-            RoundBins.over(menu.value, self._table[menu.value].to_numpy(), 22) for menu in (self.x, self.y)
-        )
-        i, j = (bins.index(self._table[bins.name].to_numpy()) for bins in (self.across, self.up))
-        self._cells = np.where((i >= 0) & (j >= 0), j * len(self.across) + i, -1)
-        counts = np.bincount(self._cells + 1, minlength=len(self.across) * len(self.up) + 1)[1:]
-        self._counts = counts.reshape(len(self.up), len(self.across))
-        reasons = {name: int(self._among(name).sum()) for name in (*self.study.checks, *STATUSES[1:])}
-        self._reasons = {name: count for name, count in sorted(reasons.items(), key=lambda r: -r[1]) if count}
-        fullest = divmod(int(counts.argmax()), len(self.across))[::-1]
+        sample, x, y = self.study.sample(self.recipe.value), self.x.value, self.y.value
+        self.space = self.study.expressive_range(x, y)
+        self._table = sample.rows  # indexed by position in the study's table
+        self._cells = cells_of(sample.values(x), sample.values(y), self.space.across, self.space.up)
+        self._reasons = {r.name: r.rate.failed for r in count_reasons(sample, self.study.checks) if r.rate.failed}
+        counts = self.space.counts[sample.name]
+        fullest = divmod(int(counts.argmax()), len(self.space.across))[::-1]
         self.pick(fullest if counts.any() else next(iter(self._reasons), fullest))
 
     def _among(self, pick: Pick) -> NDArray[np.bool_]:
         if isinstance(pick, tuple):
-            return self._cells == pick[1] * len(self.across) + pick[0]
+            return self._cells == pick[1] * len(self.space.across) + pick[0]
         if pick in self.study.checks:
             return ~self._table[pick].to_numpy(bool, na_value=True)
         return (self._table["status"] == pick).to_numpy()
@@ -95,16 +94,15 @@ class Browser(Bench):
         """Show the levels of a bin, given as its column and row, or those that fail for one reason."""
         self.picked, self.rows = pick, self._table[self._among(pick)]
         if isinstance(pick, tuple):
-            self.title = f"{self.across.label(pick[0])}, {self.up.label(pick[1])}"
-            query = f"{self.across.query(pick[0])} and {self.up.query(pick[1])}"
+            self.title, query = self.space.label(*pick), self.space.query(*pick)
         else:
             self.title, query = pick, f"`{pick}` == False" if pick in self.study.checks else f"status == {pick!r}"
         self.query = f"recipe == {self.recipe.value!r} and " * (len(self.recipe.options) > 1) + query
         self.code.say(f"study.table.query({self.query!r})" if pick in STATUSES else f"study.levels({self.query!r})")
-        heat, bins = heat_map(self.across, self.up, self._counts, pick, _CHART)
+        heat, bins = heat_map(self.space, self.recipe.value, pick, _CHART)
         failed, total = int((~self._table["passed"]).sum()), len(self._table)
         verdict = f"{failed:,} of {counted(total, 'level')} fail ({percent(failed / total)})"
-        unplaced = total - int(self._counts.sum())
+        unplaced = int((self._cells < 0).sum())
         undefined = Words(f"{counted(unplaced, 'level')} not shown: a metric is undefined" * bool(unplaced))
         heading = column([line(undefined, _CHART), line(Words(verdict, WARNING if failed else BRIGHT), _CHART)], _CHART)
         ranking, reasons = bars(self._reasons, pick, _CHART)
@@ -129,7 +127,7 @@ class Browser(Bench):
         try:
             if self.picked in STATUSES:  # there are no levels, only messages
                 lines = self._page_rows[["seed", "message"]].itertuples(index=False)
-                self.error.say("\n".join(f"seed {seed}: {str(text).splitlines()[-1]}" for seed, text in lines))
+                self.error.say("\n".join(f"seed {seed}: {last_line(text)}" for seed, text in lines))
             else:
                 shown = list(self.study.levels_at(self._page_rows.index))
                 gallery = Gallery(shown, columns=3, checks=self.checks, movement=self.movement)

@@ -14,9 +14,10 @@ from procgen_lab.core.canvas import OK, STATUSES
 from procgen_lab.draw.card import BRIGHT, CARD, LINE, MARGIN, QUIET, WARNING, Picture, Words, column, write
 from procgen_lab.recipe import Recipe
 from procgen_lab.studies.running.rows import Questions, Rows
-from procgen_lab.studies.statistics.rates import percent
+from procgen_lab.studies.statistics.bins import Bins
+from procgen_lab.studies.statistics.rates import between, percent
 from procgen_lab.studies.statistics.sample import Rate, Sample
-from procgen_lab.widgets.charts import RoundBins, histogram
+from procgen_lab.widgets.charts import histogram
 
 COLOURS = ("#4aa3e8", "#f5823a", "#1fc498", "#e08fbd", "#f2bd2e", "#9edcff")  # the plots' own, lightened for the card
 _WIDTH, _TEXT, _ROW, _ACROSS = 916, 300, 64, 3
@@ -45,7 +46,7 @@ class Tally(NamedTuple):
         return cls(sample.rate(failed), reasons, metrics)
 
     def __str__(self) -> str:
-        return "{} fail (95% interval {} to {})".format(*map(percent, self.rate[2:]))
+        return f"{percent(self.rate.rate)} fail (95% interval {between(self.rate.low, self.rate.high)})"
 
 
 def chart(tallies: Mapping[str, Tally], metrics: Sequence[str], marks: Mapping[str, Sequence[float]]) -> Picture:
@@ -63,12 +64,12 @@ def chart(tallies: Mapping[str, Tally], metrics: Sequence[str], marks: Mapping[s
         lines += [Words(str(tally), WARNING if tally.rate.failed else BRIGHT, 1), Words(reasons, QUIET, 2 - len(lines))]
         image.paste(column(lines, _TEXT - MARGIN), (MARGIN, top + row * _ROW))
     for index, metric in enumerate(metrics):
-        bins = RoundBins.over(metric, np.concatenate([tally.metrics[index] for tally in tallies.values()]), pitch // 8)
+        bins = Bins.covering((tally.metrics[index] for tally in tallies.values()), pitch // 8)
         left, width = _TEXT + index * pitch + 8, pitch - 32
         write(image, left, 8, metric, BRIGHT)
         for row, (name, tally) in enumerate(tallies.items()):
             box, mark = (left, top + row * _ROW, width, _ROW - 8), marks[name][index] if name in marks else np.nan
-            for spot in histogram(image, box, bins, tally.metrics[index], COLOURS[row % len(COLOURS)], mark):
+            for spot in histogram(image, box, metric, bins, tally.metrics[index], COLOURS[row % len(COLOURS)], mark):
                 spots.append(spot._replace(value=(name, spot.value + 1)))
         for at, text in bins.ticks(pitch // 34):
             write(image, left + at * width, top + len(tallies) * _ROW - 2, text, align=0.5)

@@ -1,6 +1,9 @@
 import io
 
 import matplotlib as mpl
+import matplotlib.pyplot as plt
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 from matplotlib.colors import to_hex
@@ -11,6 +14,8 @@ import procgen_lab as lab
 from procgen_lab import generators as g
 from procgen_lab import passes as p
 from procgen_lab import plots
+from procgen_lab.plots import look
+from tests.studies.synthetic import rows, study_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -26,6 +31,13 @@ def study():
 @pytest.fixture(scope="module")
 def grid():
     return lab.study(g.bsp().vary(min_leaf=[8, 10, 12], room_padding=[1, 4]), seeds=30)
+
+
+@pytest.fixture(autouse=True)
+def no_windows():
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")
 
 
 def words(ax):
@@ -45,9 +57,12 @@ PLOTS = {
 
 
 @pytest.mark.parametrize("name", PLOTS)
-def test_a_plot_shows_itself_or_draws_on_given_axes_and_changes_no_setting(name, study, grid):
+def test_a_plot_shows_itself_or_draws_on_given_axes_and_changes_no_setting(name, study, grid, monkeypatch):
     before = dict(mpl.rcParams.copy().find_all("^(?!backend)"))
-    data, _ = PLOTS[name](study, grid)._repr_mimebundle_()
+    data, figure = {}, PLOTS[name](study, grid)
+    assert figure is plt.gcf()
+    monkeypatch.setattr("IPython.display.display", lambda bundle, **_: data.update(bundle))
+    figure._ipython_display_()
     assert data["text/plain"] == f"<plots.{name}>"
     assert Image.open(io.BytesIO(data["image/png"])).convert("RGBA").getpixel((0, 0)) == (255, 255, 255, 255)
     ax = Figure().subplots()
@@ -67,6 +82,31 @@ def test_a_recipe_keeps_its_colour_when_others_are_left_out(study):
     dot = plots.failure_rates(study, "caves").axes[0].collections[1]
     ridge = plots.distributions(study, "loops", ["caves"]).axes[0].patches[0]
     assert to_hex(dot.get_edgecolor()[0]) == to_hex(ridge.get_edgecolor()) == plots.colours(study)["caves"]
+
+
+def test_a_name_keeps_its_colour_in_another_study_and_no_two_in_a_study_share_one(monkeypatch):
+    monkeypatch.setattr(look, "_worn", {})
+
+    def colours(names):
+        return plots.colours(study_of({name: rows(x=[1.0]) for name in names}))
+
+    first, second = colours("ab"), colours("cb")
+    assert colours("cba") == first | second and len({*first.values(), *second.values()}) == 3
+    colours("defghijk")
+    assert len(set(colours("kjiabc").values())) == 6 and colours("ab") == first
+
+
+def test_a_notebook_shows_every_plot_of_a_cell_once_and_in_order():
+    cells = [
+        "import procgen_lab as lab\nfrom procgen_lab import plots\nstudy = lab.study([lab.from_text('S..E')])",
+        "plots.failure_rates(study)\nplots.reasons(study)",
+        "figure = plots.reasons(study)\nplots.failure_rates(study);",
+        "figure",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    shown = [[out["data"]["text/plain"] for out in cell.outputs] for cell in nbclient.execute(notebook).cells[1:]]
+    rates, reasons = "<plots.failure_rates>", "<plots.reasons>"
+    assert shown == [[rates, reasons], [reasons, rates], [reasons]]
 
 
 def test_distributions_have_units_whole_bins_and_no_zero_for_undefined(study):

@@ -51,6 +51,13 @@ def test_pairing_finds_a_small_change_in_any_order_of_seeds():
     assert other.table.loc["x", "p"] >= stats.ttest_ind(x, y, equal_var=False).pvalue
 
 
+def test_levels_without_seeds_are_not_paired_by_their_place_in_a_list():
+    made = [g.caves()(seed) for seed in (1, 2, 3)]
+    drawn = [lab.from_text(level.to_text()) for level in made]
+    every = lab.study({"recipe": g.caves(), "made": made, "drawn": drawn}, seeds=3).compare()
+    assert [pair.paired for pair in every.values()] == [True, False, False]
+
+
 def test_failure_rates_on_other_seeds_get_fishers_test():
     rng = np.random.default_rng(0)
     parts = {"a": rows(1, rng.permutation(500) < 70), "b": rows(1000, rng.permutation(300) < 7)}

@@ -111,6 +111,15 @@ def test_strong_correlation_is_found_without_being_declared():
     assert np.mean([low <= 0.5 <= high for low, high in naive]) < 0.8
 
 
+def test_a_bound_allows_for_rare_failures_that_come_in_runs():
+    """Ten seeds in a row share a level, so 300 seeds without a failure are only 30 levels without one."""
+    bounds = [
+        study_of({"a": rows(failed=luck < 0.03, x=luck)}).failure_bounds()["a"]
+        for luck in np.random.default_rng(5).random((200, 30)).repeat(10, axis=1)
+    ]
+    assert_covers([(0, bound) for bound in bounds], 0.03)
+
+
 @pytest.mark.parametrize(("n_a", "n_b"), [(100, 100), (20, 180)])
 def test_a_recipe_against_itself_is_seldom_called_different(n_a, n_b):
     recipe, trials = g.caves(width=32, height=24), 100

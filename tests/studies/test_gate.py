@@ -1,8 +1,11 @@
+import time
+
 import pytest
 
 import procgen_lab as lab
 from procgen_lab import checks
 from procgen_lab import generators as g
+from procgen_lab import passes as p
 from procgen_lab.studies.gate import Gate
 from tests.support import drawn
 
@@ -58,3 +61,13 @@ def test_a_setting_that_could_not_run_does_not_pass():
 def test_levels_without_seeds_go_by_their_place():
     with pytest.raises(AssertionError, match=r"1 of 2 levels failed.*\nlevel 2: nothing is walkable"):
         lab.assert_playable([drawn("S............E"), drawn("##")])
+
+
+def test_a_timeout_covers_the_search_for_why_a_level_fails():
+    def waits_for_crates(level):
+        while level.seed == 1 and not len(level.block.canvas(0).entities):  # only the stage before crates has none
+            time.sleep(1)
+        return "too many crates"
+
+    with pytest.raises(AssertionError, match=r"seed 1: failed waits_for_crates.*timeout=2 .*\nseed 2: too many crates"):
+        lab.assert_playable(g.rooms() | p.crates(), seeds=2, checks=[waits_for_crates], timeout=2, workers=1)

@@ -3,12 +3,13 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import jensenshannon
 
 import procgen_lab as lab
 from procgen_lab import generators as g
-from procgen_lab.studies.statistics.ranges import Bins
+from procgen_lab.studies.statistics.bins import Bins
 from tests.studies.synthetic import rows, study_of
 from tests.support import drawn
 
@@ -23,6 +24,16 @@ def test_a_sweep_has_a_row_for_every_setting_valid_or_not():
     assert study.importance().loc["room_count", "room_padding"] == 0
     with pytest.raises(ValueError, match="varies no parameter"):
         lab.study(g.bsp(), seeds=2).importance()
+
+
+def test_what_two_sweeps_differ_in_is_not_put_down_to_their_parameter():
+    sweeps = {name: g.bsp(min_leaf=leaf).vary(room_padding=[1, 2]) for name, leaf in [("fine", 8), ("coarse", 20)]}
+    study = lab.study(sweeps, seeds=50)
+    assert study.sweep().index.tolist() == [(1, "fine"), (2, "fine"), (1, "coarse"), (2, "coarse")]
+    shares = study.importance("room_count").loc["room_count"]
+    assert shares["room_padding"] < 0.01 and shares["recipe"] > 0.9
+    with pytest.raises(ValueError, match="different parameters"):
+        lab.study(sweeps | {"caves": g.caves().vary(width=[30, 40])}, seeds=2).importance()
 
 
 def test_importance_recovers_known_shares_of_variance():
@@ -46,14 +57,24 @@ def test_evenly_spread_whole_numbers_fill_their_bins_evenly(values):
     assert len(counts) <= 30 and counts.sum() == len(values) and len(set(counts[:-1])) == 1
 
 
+def test_bins_hold_every_finite_value_at_any_scale_and_their_queries_agree():
+    rng = np.random.default_rng(1)
+    for _ in range(500):
+        values = (rng.normal(size=rng.integers(1, 9)) + rng.choice([0, 1e3, -1e12])) * 10.0 ** rng.integers(-9, 12)
+        table = pd.DataFrame({"x": [*values.round(rng.choice([0, 1, 30])), np.nan, np.inf]})
+        bins = Bins.covering([table["x"].to_numpy()], most := int(rng.choice([2, 20])))
+        found = bins.of(table["x"].to_numpy())
+        assert 1 <= len(bins) <= most and bins.ticks(5)
+        assert (found >= 0).tolist() == np.isfinite(table["x"]).tolist()
+        assert table.eval(bins.query("x", found[0])).tolist() == (found == found[0]).tolist()
+
+
 def test_expressive_range_agrees_with_numpy_and_scipy():
     rng = np.random.default_rng(0)
     parts = {name: rows(x=rng.normal(at, 1, 4000), y=rng.poisson(5, 4000) * 1.0) for name, at in [("a", 0), ("b", 1)]}
     space = study_of(parts).expressive_range("x", "y", bins=12)
     for name, part in parts.items():
-        expected = np.histogram2d(
-            part["y"], part["x"].clip(upper=space.across.edges[-1]), [space.up.edges, space.across.edges]
-        )[0]
+        expected = np.histogram2d(part["y"], part["x"], [space.up.edges, space.across.edges])[0]
         np.testing.assert_array_equal(space.counts[name], expected)
         assert space.coverage()[name] == pytest.approx((expected > 0).mean())
     distance = jensenshannon(space.counts["a"].ravel(), space.counts["b"].ravel(), 2)
@@ -62,8 +83,9 @@ def test_expressive_range_agrees_with_numpy_and_scipy():
 
 def test_coverage_does_not_reward_a_larger_sample():
     x, y = np.random.default_rng(0).random((2, 20_200))
-    space = study_of({"few": rows(x=x[:200], y=y[:200]), "many": rows(x=x[200:], y=y[200:])}).expressive_range("x", "y")
-    assert space.coverage()["many"] == pytest.approx(1 - (1 - 1 / 900) ** 200, rel=0.01)
+    study = study_of({"few": rows(x=x[:200], y=y[:200]), "many": rows(x=x[200:], y=y[200:])})
+    space = study.expressive_range("x", "y", bins=25)
+    assert space.coverage()["many"] == pytest.approx(1 - (1 - 1 / 625) ** 200, rel=0.01)
 
 
 def windows(level, size):

@@ -5,7 +5,6 @@ import procgen_lab as lab
 from procgen_lab import generators as g
 from procgen_lab import passes as p
 from procgen_lab import widgets
-from procgen_lab.widgets.charts import RoundBins
 from tests.support import drawn
 
 
@@ -68,12 +67,9 @@ def test_bad_requests_are_refused(study):
         widgets.browse(g.bsp())
 
 
-def test_bins_hold_every_finite_value_at_any_scale():
-    rng = np.random.default_rng(1)
-    for _ in range(500):
-        values = (rng.normal(size=rng.integers(1, 9)) + rng.choice([0, 1e3, -1e12])) * 10.0 ** rng.integers(-9, 12)
-        values = values.round(rng.choice([0, 1, 30]))
-        bins = RoundBins.over("x", np.append(values, [np.nan, np.inf]), 20)
-        found, edges = bins.index(values), np.array(bins.edges, float)
-        assert 1 <= len(bins) <= 22 and bins.ticks(5)
-        assert ((edges[found] <= values) & (values < edges[found + 1])).all()
+def test_the_bins_are_those_of_the_studys_expressive_range(study):
+    browser, space = widgets.browse(study, "loops", "detour"), study.expressive_range("loops", "detour")
+    browser.recipe.value = "caves"
+    picks = {spot.value for spot in browser.chart.picture.spots if isinstance(spot.value, tuple)}
+    assert picks == {(i, j) for j, i in np.argwhere(space.counts["caves"]).tolist()}
+    assert browser.query.endswith(space.query(*browser.picked))

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,7 @@ class Helped(Crew):
         future: Future[Result] = Future()
         if self._can_send:
             try:
-                future = self._pool.submit(_perform, task)
+                future = self._pool.submit(_call, Kit.perform, task)
             except BrokenExecutor as error:
                 future.set_exception(error)
             self._sent.add(future)
@@ -86,6 +87,10 @@ class Helped(Crew):
             self._pool.shutdown(kill_workers=True)
 
 
+class Lost(Exception):
+    """A process hung or crashed. The arguments are a status and a message."""
+
+
 class Guarded(Crew):
     """Each thread minds one process, and replaces it when a seed hangs or crashes it."""
 
@@ -105,20 +110,25 @@ class Guarded(Crew):
         """Only a seed that fails alone is blamed. After a failure they go singly for a while, so as to fail once."""
         if len(task.seeds) > 1 and time.monotonic() < self._wary_until:
             return Result.join([self._mind(single) for single in task.singly()])
+        try:
+            return self.call(Kit.perform, task)
+        except Lost as loss:
+            self._wary_until = time.monotonic() + 2 * (self._timeout + START_SECONDS)
+            return self._mind(task) if len(task.seeds) > 1 else self.kit.failure(task, *loss.args)
+
+    def call[Answer](self, method: Callable[..., Answer], *arguments: Any) -> Answer:
+        """A method of the kit, in the process that this thread minds."""
         report = Path(self._reports.name, str(threading.get_ident()))
         pool = self._pool(report)
         try:
-            return pool.submit(_perform, task).result()
+            return pool.submit(_call, method, *arguments).result()
         except BrokenExecutor as error:
             with self._lock:
                 self._pools.pop(threading.get_ident(), None)
             pool.shutdown(kill_workers=True)
-            self._wary_until = time.monotonic() + 2 * (self._timeout + START_SECONDS)
-            if len(task.seeds) > 1:
-                return self._mind(task)
             if report.read_bytes().startswith(b"Timeout"):
-                return self.kit.failure(task, TIMEOUT, f"no result within timeout={self._timeout:g} seconds")
-            return self.kit.failure(task, ERROR, _obituary(error))
+                raise Lost(TIMEOUT, f"no result within timeout={self._timeout:g} seconds") from None
+            raise Lost(ERROR, _obituary(error)) from None
 
     def _pool(self, report: Path) -> Any:
         with self._lock:
@@ -127,7 +137,7 @@ class Guarded(Crew):
             if pool := self._pools.get(threading.get_ident()):
                 return pool
             pool = self._pools[threading.get_ident()] = _start(1, self._parcel, self._timeout, report)
-            ready = pool.submit(_perform, None)
+            ready = pool.submit(_call, None)
         ready.result()  # a process that cannot start is no seed's failure
         return pool
 
@@ -202,13 +212,13 @@ def _follow(parent: int) -> None:
     os._exit(1)
 
 
-def _perform(task: Task | None) -> Result | None:
+def _call(method: Callable[..., Any] | None, *arguments: Any) -> Any:
     kit = unpack(_parcel)
-    if task is None:  # a test that the kit loads
+    if method is None:  # a test that the kit loads
         return None
     if _watchdog is None:
-        return kit.perform(task)
+        return method(kit, *arguments)
     try:
-        return kit.perform(task, _watchdog.arm)
+        return method(kit, *arguments, _watchdog.arm)
     finally:
         _watchdog.arm(False)

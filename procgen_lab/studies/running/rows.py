@@ -36,8 +36,8 @@ class Collection:
 
     def __init__(self, levels: Sequence[Level]) -> None:
         own = [level.seed for level in levels]
-        distinct = None not in own and len(set(own)) == len(own)
-        self.seeds = np.array(own if distinct else range(1, len(levels) + 1), np.int64)
+        self.has_seeds = None not in own and len(set(own)) == len(own)
+        self.seeds = np.array(own if self.has_seeds else range(1, len(levels) + 1), np.int64)
         self._levels = dict(zip(self.seeds.tolist(), levels, strict=True))
 
     def __call__(self, seed: Seed) -> Level:

@@ -14,6 +14,7 @@ import numpy as np
 from procgen_lab.core.canvas import ERROR
 from procgen_lab.core.parameters import Declared
 from procgen_lab.core.seeds import Seeds, seed_array
+from procgen_lab.level import Problem
 from procgen_lab.studies.running.identity import is_users
 from procgen_lab.studies.running.rows import Questions, Rows, Source, evaluate
 
@@ -69,6 +70,18 @@ class Kit:
                 return Result.join([self.perform(single, starting) for single in task.singly()])
             return self.failure(task, ERROR, f"the code called sys.exit({request.code!r})")
         return result
+
+    def explain(
+        self, recipe: str, seed: int, fingerprint: int, checks: list[str], starting: Callable[[], None] = lambda: None
+    ) -> list[Problem]:
+        """What these checks find in a row's level: nothing, if it does not come out the same again."""
+        starting()
+        try:
+            level = self.sources[recipe](seed)
+        except RuntimeError:
+            return []
+        asked = [check for check in self.questions.checks if check.name in checks]
+        return level.validate(asked, self.questions.movement) if level.fingerprint == fingerprint else []
 
     def failure(self, task: Task, status: int, message: str) -> Result:
         """The row of a task's one seed, which gave no level."""

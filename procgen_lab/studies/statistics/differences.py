@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from procgen_lab.recipe import Recipe
+from procgen_lab.studies.running.rows import Collection
 from procgen_lab.studies.statistics.dependence import inflation
 from procgen_lab.studies.statistics.means import Mean, defined
 from procgen_lab.studies.statistics.sample import FAILURE_RATE, Sample
@@ -47,8 +48,9 @@ class Pair:
     def __init__(self, a: Sample, b: Sample) -> None:
         self.a, self.b = a, b
         self.order: slice | NDArray = slice(None)
-        self.paired = np.array_equal(a.seeds, b.seeds)
-        if not self.paired and np.array_equal(np.sort(a.seeds), np.sort(b.seeds)):
+        seeded = all(each.source.has_seeds for each in (a, b) if isinstance(each.source, Collection))
+        self.paired = seeded and np.array_equal(a.seeds, b.seeds)
+        if seeded and not self.paired and np.array_equal(np.sort(a.seeds), np.sort(b.seeds)):
             self.paired, self.order = True, pd.Index(b.seeds).get_indexer(pd.Index(a.seeds))
         self.failed = a.failed, b.failed[self.order]
 

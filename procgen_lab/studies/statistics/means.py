@@ -119,4 +119,5 @@ def defined(values: NDArray) -> NDArray:
 
 def limits_of(metric: str, values: NDArray) -> Limits:
     """A metric that is never negative here is taken to have no negative values, and a share to have none over 1."""
-    return 0 if values.min() >= 0 else -math.inf, 1 if metric.endswith("_share") and values.max() <= 1 else math.inf
+    is_share = "share" in metric.split("_") and values.max() <= 1
+    return 0 if values.min() >= 0 else -math.inf, 1 if is_share else math.inf

@@ -1,66 +1,17 @@
 """Expressive range: where in the plane of two metrics a recipe's levels fall."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from procgen_lab.core.parameters import Parameter, Range
 from procgen_lab.studies.page import Page, Shown
-from procgen_lab.studies.statistics.means import defined
+from procgen_lab.studies.statistics.bins import Bins, tally_pairs
 from procgen_lab.studies.statistics.rates import percent
 from procgen_lab.studies.statistics.sample import Sample
-
-MAX_BINS = 500
-
-
-class Bins(NamedTuple):
-    """Bins of equal width."""
-
-    start: float
-    width: float
-    size: int
-    whole: bool = False  # the values are whole numbers
-
-    @classmethod
-    def covering(cls, columns: Iterable[NDArray], most: int = 30) -> Bins:
-        """At most so many bins. Whole numbers get as many to each bin, so a histogram of them shows no false teeth.
-
-        >>> Bins.covering([np.array([2.0, 3, 9])], most=4).edges
-        array([1.5, 3.5, 5.5, 7.5, 9.5])
-        """
-        most = Parameter("bins", int, range=Range(1, MAX_BINS)).accept(most)
-        values = np.concatenate([defined(column) for column in columns])
-        low, high = (float(values.min()), float(values.max())) if len(values) else (0, 0)
-        if low == high:
-            return cls(low - 0.5, 1, 1, low % 1 == 0)
-        if high - low > 2**53 or (values != np.rint(values)).any():
-            return cls(low, (high - low) / most, most)
-        step = int(np.gcd.reduce(pd.unique(values - low).astype(np.int64)))
-        width = step * math.ceil((high - low + step) / step / most)
-        return cls(low - step / 2, width, math.ceil((high - low + step) / width), True)
-
-    @property
-    def edges(self) -> NDArray[np.float64]:
-        return self.start + self.width * np.arange(self.size + 1)
-
-    def of(self, values: NDArray) -> NDArray[np.intp]:
-        """The bin of each value, which must be defined."""
-        return np.clip((values - self.start) / self.width, 0, self.size - 1).astype(np.intp)
-
-    def tally(self, values: NDArray) -> NDArray[np.intp]:
-        return np.bincount(self.of(defined(values)), minlength=self.size)
-
-
-def tally_pairs(x: NDArray, y: NDArray, across: Bins, up: Bins) -> NDArray[np.intp]:
-    """A 2D histogram, indexed `[y, x]`, of the rows where both are defined."""
-    both = np.isfinite(x) & np.isfinite(y)
-    cells = up.of(y[both]) * across.size + across.of(x[both])
-    return np.bincount(cells, minlength=across.size * up.size).reshape(up.size, across.size)
 
 
 def divergence(p: NDArray, q: NDArray) -> float:
@@ -79,6 +30,13 @@ class ExpressiveRange(Shown):
         self.x, self.y = x, y
         self.across, self.up = (Bins.covering((s.values(metric) for s in samples), bins) for metric in (x, y))
         self.counts = {s.name: tally_pairs(s.values(x), s.values(y), self.across, self.up) for s in samples}
+
+    def label(self, column: int, row: int) -> str:
+        return f"{self.across.label(self.x, column)}, {self.up.label(self.y, row)}"
+
+    def query(self, column: int, row: int) -> str:
+        """What `study.levels` takes for the levels of one bin."""
+        return f"{self.across.query(self.x, column)} and {self.up.query(self.y, row)}"
 
     def coverage(self) -> pd.Series:
         """The share of the bins that each recipe reaches.
@@ -117,7 +75,7 @@ class ExpressiveRange(Shown):
 
     def page(self) -> Page:
         page, coverage = Page(), self.coverage()
-        page.say(f"Expressive range of {self.x} and {self.y}, on {self.across.size} by {self.up.size} bins", bold=True)
+        page.say(f"Expressive range of {self.x} and {self.y}, on {len(self.across)} by {len(self.up)} bins", bold=True)
         others = list(self.counts)[:6]
 
         def cell(a: str, b: str) -> str:

@@ -69,3 +69,7 @@ def percent(rate: float) -> str:
         return "–" if math.isnan(rate) else f"{rate:z.0%}"
     decimals = -1 - math.floor(math.log10(size)) if size < 0.5 else -2 - math.floor(math.log10(1 - size))
     return f"{rate:.{max(1, decimals)}%}"
+
+
+def between(low: float, high: float) -> str:
+    return f"{percent(low)} to {percent(high)}"

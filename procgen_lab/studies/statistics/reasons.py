@@ -9,7 +9,7 @@ import pandas as pd
 from procgen_lab.core.canvas import STATUSES
 from procgen_lab.level import Problem
 from procgen_lab.studies.running.rows import Questions
-from procgen_lab.studies.statistics.sample import CannotRemake, Rate, Sample
+from procgen_lab.studies.statistics.sample import CannotRemake, Rate, Sample, last_line
 
 BLAMED_LEVELS = 200  # of each recipe: blaming a step replays the level
 
@@ -25,7 +25,7 @@ class Reason(NamedTuple):
         if not len(self.positions):
             return "" if self.rate.n else "does not apply"
         if not self.sample.made[self.positions[0]]:
-            return _last_line(self.sample, self.positions[0])
+            return last_line(self.sample.rows["message"].iat[self.positions[0]])
         try:
             problems = _problems(self.sample, self.positions[0], questions, self.name)
         except CannotRemake as error:
@@ -41,12 +41,6 @@ class _InFull(pd.DataFrame):
 
     def _repr_html_(self) -> str:
         return self.to_html(max_rows=pd.get_option("display.max_rows"))
-
-
-def _last_line(sample: Sample, position: int) -> str:
-    """Of a message, which may be a traceback."""
-    message = sample.rows["message"].iat[position]
-    return message.rstrip().rpartition("\n")[2] if isinstance(message, str) else ""
 
 
 def _problems(sample: Sample, position: int, questions: Questions | None, only: str | None = None) -> list[Problem]:
@@ -91,7 +85,7 @@ def by_step(samples: Iterable[Sample], questions: Questions | None) -> pd.DataFr
 def _blame(sample: Sample, position: int, questions: Questions | None) -> dict[str, str]:
     """Each step that broke this level, with a reason. A level that was never made goes by its status."""
     if not sample.made[position]:
-        return {f"({sample.rows['status'].iat[position]})": _last_line(sample, position)}
+        return {f"({sample.rows['status'].iat[position]})": last_line(sample.rows["message"].iat[position])}
     return {problem.step or "(no step)": problem.reason for problem in reversed(_problems(sample, position, questions))}
 
 

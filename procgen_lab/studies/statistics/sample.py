@@ -82,9 +82,14 @@ class Sample:
             return True
         return looks_correlated(map(self.values, ("passed", *self.metrics)))
 
+    @cached_property
+    def _inflation(self) -> float:
+        """The metrics' greatest. Rare events cannot show how they cluster, so they are taken to do so as much."""
+        return max((inflation(defined(self.values(metric))) for metric in self.metrics), default=1)
+
     def worth(self, events: NDArray[np.bool_]) -> tuple[float, float]:
         """The events and trials that these amount to, were they independent."""
-        weight = inflation(events) if self.correlated else 1
+        weight = max(inflation(events), min(self._inflation, len(events) / 2)) if self.correlated else 1
         return np.count_nonzero(events) / weight, len(events) / weight
 
     def rate(self, events: NDArray[np.bool_]) -> Rate:
@@ -115,6 +120,11 @@ class Sample:
 
     def first_levels(self, count: int) -> Iterable[Level]:
         return map(self.level, np.flatnonzero(self.made)[:count])
+
+
+def last_line(message: object) -> str:
+    """Of a row's message, which may be a traceback, or missing."""
+    return message.rstrip().rpartition("\n")[2] if isinstance(message, str) else ""
 
 
 @dataclass(repr=False, eq=False)

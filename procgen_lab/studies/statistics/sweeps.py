@@ -15,9 +15,12 @@ if TYPE_CHECKING:
 
 
 def _settings(study: Study) -> pd.DataFrame:
+    """A column for each varied parameter. If the study has several sweeps, their names are one more."""
     if not study.settings:
         raise ValueError("this study varies no parameter; make one with lab.study(recipe.vary(name=[...]))")
-    return pd.DataFrame(list(study.settings.values()), list(study.settings))
+    settings = pd.DataFrame(list(study.settings.values()), list(study.settings))
+    sweeps = [name.rpartition(f": {next(iter(setting))}=")[0] for name, setting in study.settings.items()]
+    return settings.assign(recipe=sweeps) if len(set(sweeps)) > 1 else settings
 
 
 def is_rate(study: Study, measure: str) -> bool:
@@ -47,11 +50,15 @@ def estimates(study: Study, measure: str) -> pd.DataFrame:
     return table.set_index([pd.Index(settings[name], tupleize_cols=False) for name in settings])
 
 
-def importance(study: Study, measures: str | Iterable[str]) -> pd.DataFrame:
+def importance(study: Study, measures: Iterable[str]) -> pd.DataFrame:
     """Sobol's total effects over the valid settings, less what the seeds' noise adds to the spread of their means."""
+    if len({frozenset(setting) for setting in study.settings.values()}) > 1:
+        raise ValueError(
+            "this study's sweeps vary different parameters, so their shares do not compare; study each alone"
+        )
     settings = _settings(study).astype(str)
     shares = {}
-    for measure in [measures] if isinstance(measures, str) else measures:
+    for measure in measures:
         values = {
             name: _values(study, study.samples[name], measure) for name in settings.index if name in study.samples
         }

@@ -17,7 +17,7 @@ from procgen_lab.metrics import STANDARD
 from procgen_lab.recipe import Recipe
 from procgen_lab.studies import launch
 from procgen_lab.studies.page import Bar, Page, Shown
-from procgen_lab.studies.statistics.rates import percent, upper_bound
+from procgen_lab.studies.statistics.rates import between, percent, upper_bound
 from procgen_lab.studies.statistics.reasons import count_reasons
 from procgen_lab.studies.statistics.sample import Sample
 from procgen_lab.studies.study import Study
@@ -54,14 +54,7 @@ class Tuning(Shown):
         page.say(self.sentence, bold=True)
         page.say(f"The best of {counted(len(self.trials), 'setting')}: {self.recipe!r}")
         lines: list[list[str | Bar]] = [
-            [
-                r.Index,
-                r.wanted,
-                percent(r.rate),
-                f"{percent(r.low)} to {percent(r.high)}",
-                Bar(r.rate, r.low, r.high, 0, 1),
-            ]
-            for r in rows
+            [r.Index, r.wanted, percent(r.rate), between(r.low, r.high), Bar(r.rate, r.low, r.high, 0, 1)] for r in rows
         ]
         page.table(["target", "wanted", "met by", "95% interval", ""], lines, words=(0, 1))
         page.say(f"Measured on {counted(rows[0].n, 'seed')} that the search never saw.")
