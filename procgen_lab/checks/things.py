@@ -50,9 +50,13 @@ def _nearest(canvas: Canvas, facts: Any, kind: int, sides_needed: int, size: int
 
 
 def _steps_to_each(block: Block, movement: Movement, kind: int) -> dict[Point, float]:
+    """To each cell that holds this kind: to the nearest, if it holds several."""
     canvas, steps = block.canvas(0), steps_from_start(block, movement)
-    rows = enumerate(canvas.entities.tolist())
-    return {(row[X], row[Y]): _steps_to(canvas, i, steps) for i, row in rows if row[KIND] == kind}
+    found: dict[Point, float] = {}
+    for i, row in enumerate(canvas.entities.tolist()):
+        if row[KIND] == kind:
+            found[row[X], row[Y]] = min(found.get((row[X], row[Y]), np.inf), _steps_to(canvas, i, steps))
+    return found
 
 
 def _enemies_near(block: Block, movement: Movement, min_steps: int) -> Finding:

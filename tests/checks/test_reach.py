@@ -105,3 +105,8 @@ def test_has_tells_missing_from_cut_off():
     assert [check.name for check in asked] == ["has_shop", "has_key"]
     assert reasons(drawn("SE#/##k"), asked) == ["there is no shop", "no key can be reached"]
     assert reasons(drawn("SE#/##k"), asked[1:], lab.Movement("always")) == []
+
+
+def test_two_enemies_in_one_cell():
+    (problem,) = furnished("SE.", ("enemy", 2, 0, 0, True), ("enemy", 2, 0)).validate([checks.enemies_far()])
+    assert (problem.reason, problem.cause) == ("an enemy stands only 2 steps from the start, fewer than 6", ((2, 0),))
