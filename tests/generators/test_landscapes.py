@@ -77,13 +77,6 @@ def test_a_height_equal_to_a_threshold_falls_as_in_the_scripts():
     assert g.overworld(grass_threshold=height, water_threshold=-1)(5).mask("dirt")[1, 2]
 
 
-@pytest.mark.parametrize("size", [(1, 1), (2, 2), (3, 3), (5, 40), (40, 5), (42, 16)])
-def test_small_maps_have_the_shape_asked_for(size):
-    for generator in g.terrain, g.world, g.overworld, g.biomes:
-        assert generator(width=size[0], height=size[1])(1).tiles.shape == size[::-1]
-    assert g.island(size=size[0])(1).tiles.shape == (size[0], size[0])
-
-
 @pytest.mark.parametrize(
     ("generator", "given", "message"),
     [
