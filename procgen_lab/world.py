@@ -15,11 +15,12 @@ from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import X, Y
 from procgen_lab.core.noise.fractal import MAX_COORDINATE
 from procgen_lab.core.parameters import MAX_CELLS, Parameter, ParameterError, Range
+from procgen_lab.core.paths import NOWHERE
 from procgen_lab.core.seeds import Seed, derive, seed_or_fresh
 from procgen_lab.core.tiles import STANDARD, Point
 from procgen_lab.formats.disk import blamed_on, distrusted, read_text, write_files
 from procgen_lab.generators.bsp import bsp
-from procgen_lab.generators.overworld import overworld
+from procgen_lab.generators.overworld import overworld, start_off_entrances
 from procgen_lab.level import Level
 
 _FORMAT, _VERSION = "procgen_lab world", 1
@@ -147,6 +148,8 @@ class ChunkedWorld:
         for (x, y), tile in edits.items():
             canvas.tiles[y, x] = block.tileset.id(tile)
         canvas.keep_entities(canvas.floor()[canvas.entities[:, Y], canvas.entities[:, X]])
+        canvas.state["start_x"], canvas.state["start_y"] = NOWHERE  # the edits may have moved the middle of the land
+        start_off_entrances(canvas)
         return Level(block, self._seed, name=f"edited world at {level.origin}")  # no recipe would make it again
 
     # Dungeons

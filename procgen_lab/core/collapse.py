@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from procgen_lab.core.bits import NONE, ONE, Words
 from procgen_lab.core.canvas import Canvas
-from procgen_lab.core.compiling import helper, kernel
+from procgen_lab.core.compiling import helper, inner, kernel
 from procgen_lab.core.intrinsics import count_ones, trailing_zeros
 from procgen_lab.core.parameters import ParameterError, Range, suggest
 from procgen_lab.core.random import GodotRandom
@@ -22,7 +22,6 @@ from procgen_lab.core.wave import (
     NO_CELL,
     Puzzle,
     Wave,
-    inner,
     lowest_entropy,
     mark_changed,
     new_puzzle,

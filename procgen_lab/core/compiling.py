@@ -32,8 +32,9 @@ def is_built_in(function: Callable) -> bool:
 
 @functools.cache
 def _source(module: str) -> str:
-    if module in ("procgen_lab.recipe", "procgen_lab.level"):
-        return ""  # steps import these for decorators and annotations; compiled code calls nothing through them
+    """A package counts as empty. So does `level`, which steps import only for annotations and for their hooks."""
+    if module == "procgen_lab.level":
+        return ""
     path = _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
     return path.read_text(encoding="utf-8") if path.is_file() else ""
 
@@ -89,6 +90,11 @@ def helper(function: Any = None, /, *, checked: bool = True) -> Any:
         return functools.partial(helper, checked=checked)
     _learn_texts(function)
     return extending.register_jitable(**_INLINED | {"boundscheck": checked})(function)
+
+
+def inner[F: Callable](function: F) -> F:
+    """As `helper(checked=False)`, for the innermost loops: it counts no references, so it can make no arrays."""
+    return extending.register_jitable(**_INLINED | {"boundscheck": False, "_nrt": False})(function)
 
 
 def positional(function: Any) -> Any:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from procgen_lab.core.canvas import Rect
 from procgen_lab.core.compiling import helper
-from procgen_lab.core.tiles import FLOOR, WALL, Point, Tiles
+from procgen_lab.core.tiles import FLOOR, WALL, Mask, Point, Tiles
 
 
 @helper
@@ -15,7 +15,7 @@ def centre(room: Rect) -> Point:
 
 
 @helper(checked=False)
-def dig(tiles: Tiles, area: Rect, tile: int = FLOOR) -> None:
+def dig(tiles: Tiles | Mask, area: Rect, tile: int = FLOOR) -> None:
     """Set the part of a rectangle that is on the map."""
     x, y, width, height = area
     for row in range(max(y, 0), min(y + height, tiles.shape[0])):

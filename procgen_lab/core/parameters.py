@@ -45,6 +45,13 @@ def check_size(width: int, height: int) -> None:
         )
 
 
+def check_order(**ends: float) -> None:
+    """Refuse two parameters of which the first is the higher."""
+    (low, below), (high, above) = ends.items()
+    if below > above:
+        raise ParameterError(f"{low}={below} is above {high}={above}; lower the one or raise the other")
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
     known = list(known)
@@ -181,7 +188,7 @@ class Declared:
         changed = [
             f"{name}={_spell(value)}"
             for name, value in values.items()
-            if not _same(value, self.parameters[name].default)
+            if not same(value, self.parameters[name].default)
         ]
         return f"{self.call_name}({', '.join(changed)})"
 
@@ -200,8 +207,9 @@ def _declare(cls: Callable[..., Declared], pickled: bytes) -> Declared:
     return cls(function, **options)
 
 
-def _same(value: Any, default: Any) -> bool:
-    return value is default or (not isinstance(value, np.ndarray) and value == default)
+def same(value: Any, other: Any) -> bool:
+    """As `==`, but an array is the same only as itself."""
+    return value is other or (not any(isinstance(it, np.ndarray) for it in (value, other)) and value == other)
 
 
 def _spell(value: Any) -> str:

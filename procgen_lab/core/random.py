@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from procgen_lab.core.bits import Words
 from procgen_lab.core.compiling import ObjectType, expose_methods, helper, kernel
 from procgen_lab.core.intrinsics import leading_zeros
 from procgen_lab.core.seeds import GOLDEN, Seed, Seeds, scramble, seed_or_fresh
 
-type Words = NDArray[np.uint64]
 type StreamKind = Literal["numpy", "godot"]
 
 _MULTIPLIER = np.uint64(6364136223846793005)

@@ -9,11 +9,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from procgen_lab.core.bits import NONE, ONE, Words
-from procgen_lab.core.compiling import helper
+from procgen_lab.core.compiling import helper, inner
 from procgen_lab.core.intrinsics import count_ones, trailing_zeros
 from procgen_lab.core.seeds import GOLDEN
 from procgen_lab.core.tiles import Mask
@@ -27,9 +26,6 @@ _RANKS_PER_NAT = 30  # the entropy of MAX_STATES is 8.3 nats, which stays below 
 _SLOT_BITS = 11
 _DENSE_WORDS = 16
 _LEAST_WEIGHT = 1e-100  # relative to the greatest; it keeps the entropy finite
-
-# As `helper(checked=False)`, but always inlined and with no counting of references, which would take most of the time.
-inner = register_jitable(forceinline=True, _nrt=False, no_cfunc_wrapper=True)
 
 
 class Puzzle(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from procgen_lab.core.canvas import Canvas
-from procgen_lab.core.compiling import helper, kernel
+from procgen_lab.core.compiling import kernel
 from procgen_lab.core.parameters import ParameterError, Range
 from procgen_lab.core.paths import NEIGHBOURS
 from procgen_lab.core.random import GodotRandom
@@ -29,30 +29,33 @@ class View(NamedTuple):
     size: int
 
 
-@helper
-def _position_on_curve(view: View, x: int, y: int) -> int:
-    """How many cells of the curve come before this cell of the window."""
-    x, y, last = x + view.x, y + view.y, view.curve_size - 1
-    x, y = last - x if view.symmetry & 1 else x, last - y if view.symmetry & 2 else y
-    if view.symmetry & 4:
-        x, y = y, x
-    position, half = 0, view.curve_size // 2
-    while half:  # each quarter holds a copy of the curve, turned so that the four join up
-        right, low = int(x & half > 0), int(y & half > 0)
-        position += half * half * (3 * right ^ low)
-        if not low:
-            x, y = (last - y, last - x) if right else (y, x)
-        half //= 2
-    return position
-
-
 @kernel
 def visits(view: View) -> NDArray[np.int64]:
-    """The window's cells in the curve's order. A cell is `y * size + x`."""
-    positions = np.empty(view.size**2, np.int64)
-    for cell in range(len(positions)):
-        positions[cell] = _position_on_curve(view, cell % view.size, cell // view.size)
-    return np.argsort(positions)
+    """The window's cells in the curve's order. A cell is `y * size + x`.
+
+    The curve enters a square at one corner and leaves at the next corner along `u`; `v` points along the other side.
+    Each quarter holds a copy of it, turned so that the four join up. Squares outside the window are passed over.
+    """
+    size, last = view.size, view.curve_size - 1
+    flip_x, flip_y = view.symmetry & 1, view.symmetry >> 1 & 1
+    across, down = (1 - 2 * flip_x, 0), (0, 1 - 2 * flip_y)
+    u, v = (down, across) if view.symmetry & 4 else (across, down)
+    squares = [(last * flip_x - view.x, last * flip_y - view.y, u, v, last)]  # the entry, u, v, and the side less 1
+    cells, count = np.empty(size * size, np.int64), 0
+    while squares:
+        x, y, u, v, last = squares.pop()
+        far_x, far_y, half = x + last * (u[0] + v[0]), y + last * (u[1] + v[1]), last // 2
+        if max(x, far_x) < 0 or max(y, far_y) < 0 or min(x, far_x) >= size or min(y, far_y) >= size:
+            continue
+        if last == 0:
+            cells[count], count = y * size + x, count + 1
+            continue
+        back_u, back_v = (-u[0], -u[1]), (-v[0], -v[1])
+        squares.append((x + last * u[0] + half * v[0], y + last * u[1] + half * v[1], back_v, back_u, half))
+        squares.append((far_x - half * (u[0] + v[0]), far_y - half * (u[1] + v[1]), u, v, half))
+        squares.append((x + (half + 1) * v[0], y + (half + 1) * v[1], u, v, half))
+        squares.append((x, y, v, u, half))
+    return cells
 
 
 @kernel

@@ -6,8 +6,8 @@ from typing import Annotated
 from procgen_lab.core.bits import pack
 from procgen_lab.core.canvas import Canvas
 from procgen_lab.core.compiling import helper
-from procgen_lab.core.noise.fractal import PERLIN, check_order, noise_grid
-from procgen_lab.core.parameters import Range
+from procgen_lab.core.noise.fractal import PERLIN, noise_grid
+from procgen_lab.core.parameters import Range, check_order
 from procgen_lab.core.paths import can_block, is_open
 from procgen_lab.core.random import GodotRandom
 from procgen_lab.core.regions import find_regions, largest, run_of

@@ -4,20 +4,22 @@ from typing import Annotated
 
 import numpy as np
 
+from procgen_lab.core.bits import pack
 from procgen_lab.core.canvas import Canvas
-from procgen_lab.core.compiling import helper
+from procgen_lab.core.compiling import helper, kernel
+from procgen_lab.core.landmarks import find_start, heart
 from procgen_lab.core.noise.fractal import (
     SIMPLEX_SMOOTH,
     Frequency,
     Octaves,
     Threshold,
-    check_order,
     check_window,
     noise_grid,
     terrace,
 )
-from procgen_lab.core.parameters import Height, Range, Width
+from procgen_lab.core.parameters import Height, Range, Width, check_order
 from procgen_lab.core.random import GodotRandom
+from procgen_lab.core.regions import find_regions
 from procgen_lab.core.seeds import GOLDEN, scramble
 from procgen_lab.core.tiles import DIRT, GRASS, WATER, Point
 from procgen_lab.recipe import generator
@@ -44,6 +46,16 @@ def _add_entrances(canvas: Canvas, origin: Point, spacing: int) -> None:
                 canvas.add_entity("entrance", x, y)
 
 
+@kernel
+def start_off_entrances(canvas: Canvas) -> None:
+    """If the start would fall on an entrance, set it on the free cell nearest the centre."""
+    (x, y), free = find_start(canvas), canvas.free()
+    if x >= 0 and not free[y, x]:
+        x, y = heart(find_regions(pack(free)), canvas.width, canvas.height)
+        if x >= 0:
+            canvas.set_start(x, y)
+
+
 @generator(compiled=True, rng="godot", tiles=["grass", "dirt", "water"], refuse=_refuse, correlated=True)
 def overworld(
     canvas: Canvas,
@@ -68,3 +80,5 @@ def overworld(
     terrace(canvas.tiles, heights, water_threshold, grass_threshold, (WATER, DIRT, GRASS))
     if entrance_spacing:
         _add_entrances(canvas, origin, entrance_spacing)
+    if len(canvas.entities):
+        start_off_entrances(canvas)

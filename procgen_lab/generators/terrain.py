@@ -13,12 +13,11 @@ from procgen_lab.core.noise.fractal import (
     Lacunarity,
     Octaves,
     Threshold,
-    check_order,
     check_window,
     noise_grid,
     terrace,
 )
-from procgen_lab.core.parameters import Height, Range, Width
+from procgen_lab.core.parameters import Height, Range, Width, check_order
 from procgen_lab.core.random import GodotRandom
 from procgen_lab.core.tiles import GROUND, WALL, WATER
 from procgen_lab.recipe import generator
@@ -62,7 +61,8 @@ def terrain(
     Each layer's seed is the next `randi()`, and the two are blended as by `lerp(first, second, mix)`. "cellular" noise
     lies around -0.6, not 0, so lower both thresholds by that much for it.
 
-    Guarantees: the same cells as in Godot. The ground need not join up: add `p.connect()` or `p.keep_largest()`.
+    Guarantees: the same cells as in Godot. The ground lies in pieces, so at the defaults it fails `rooms_reachable`
+    on practically every seed: add `p.connect()` to dig between the pieces, or `p.keep_largest()` to keep only one.
     """
     seed, second_seed = rng.randi(), rng.randi()
     for count in range(1, octaves + 1):

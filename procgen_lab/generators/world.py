@@ -11,13 +11,12 @@ from procgen_lab.core.noise.fractal import (
     Frequency,
     Octaves,
     Threshold,
-    check_order,
     check_window,
     noise_grid,
     noise_on,
     terrace,
 )
-from procgen_lab.core.parameters import Height, Width
+from procgen_lab.core.parameters import Height, Width, check_order
 from procgen_lab.core.random import GodotRandom
 from procgen_lab.core.tiles import DIRT, GRASS, STONE, TREE
 from procgen_lab.recipe import generator

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from procgen_lab.core.canvas import CRATE, DOOR, KIND, Canvas, Rect, X, Y
+from procgen_lab.core.canvas import CRATE, Canvas, Rect
 from procgen_lab.core.compiling import helper
 from procgen_lab.core.dig import centre
 from procgen_lab.core.landmarks import areas, find_start
@@ -10,6 +10,7 @@ from procgen_lab.core.parameters import Range
 from procgen_lab.core.paths import NEIGHBOURS, can_block, is_open
 from procgen_lab.core.random import GodotRandom
 from procgen_lab.core.tiles import Mask
+from procgen_lab.passes.edits import spare_doors
 from procgen_lab.recipe import step
 
 ANYWHERE, CLEAR_DOORWAYS, SAFE = range(3)
@@ -46,9 +47,8 @@ def crates(
     if care != ANYWHERE and start[0] >= 0:
         canvas.set_start(*start)
         free[start[1], start[0]] = False
-    for entity in canvas.entities:
-        if entity[KIND] == DOOR and care == SAFE:  # a way around a crate must not need a key
-            free[max(entity[Y] - 1, 0) : entity[Y] + 2, max(entity[X] - 1, 0) : entity[X] + 2] = False
+    if care == SAFE:
+        spare_doors(canvas, free)
     for room in areas(canvas):
         for _ in range(rng.randi_range(0, per_room)):
             x, y = room[0] + rng.randi_range(0, room[2] - 1), room[1] + rng.randi_range(0, room[3] - 1)

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from procgen_lab.core.canvas import DOOR, KIND, Canvas, X, Y
 from procgen_lab.core.compiling import helper
-from procgen_lab.core.dig import centre
+from procgen_lab.core.dig import centre, dig
 from procgen_lab.core.landmarks import find_start, goal_from
 from procgen_lab.core.names import code
 from procgen_lab.core.paths import Flood, flood
@@ -26,16 +26,21 @@ def fix_ends(canvas: Canvas) -> Flood:
 
 
 @helper
+def spare_doors(canvas: Canvas, free: Mask) -> None:
+    """Take out the cells around each door: the way around a solid prop must not need a key."""
+    entities = canvas.entities
+    for i in range(len(entities)):
+        if entities[i, KIND] == DOOR:
+            dig(free, (entities[i, X] - 1, entities[i, Y] - 1, 3, 3), False)
+
+
+@helper
 def spare_for_props(canvas: Canvas, free: Mask) -> None:
     """Take out the cells that a solid prop must leave alone even though it could be walked around."""
     for index in range(len(canvas.rooms)):
         x, y = centre(canvas.room(index))
         free[y, x] = False
-    for entity in canvas.entities:
-        if entity[KIND] == DOOR:  # the way around must not need a key
-            for dx, dy in _AROUND:
-                if canvas.holds(entity[X] + dx, entity[Y] + dy):
-                    free[entity[Y] + dy, entity[X] + dx] = False
+    spare_doors(canvas, free)
 
 
 @helper

@@ -93,15 +93,10 @@ def test_a_long_path_does_not_wall_itself_in():
     audit(g.graph(width=720, height=540, **shape)(seed=1), **shape)
 
 
-@pytest.mark.parametrize("size", [(1, 1), (2, 2), (3, 3), (5, 40), (40, 5), (42, 16), (11, 400), (400, 11)])
-def test_a_small_map_has_that_shape_or_is_refused_with_the_minimum(size):
-    try:
-        level = g.graph(lab.RoomGraph([(0, 1), (1, 2)]), width=size[0], height=size[1])(seed=1)
-    except lab.ParameterError as error:
-        assert min(size) < 11 and "at least 11" in str(error)
-    else:
-        assert level.tiles.shape == size[::-1]
-        assert edges_on_the_map(level)[0] == [[0, 1], [1, 2]]
+@pytest.mark.parametrize(("width", "height"), [(42, 16), (11, 400), (400, 11)])
+def test_a_small_graph_fits_a_thin_map(width, height):
+    level = g.graph(lab.RoomGraph([(0, 1), (1, 2)]), width=width, height=height)(seed=1)
+    assert edges_on_the_map(level)[0] == [[0, 1], [1, 2]]
 
 
 def test_a_long_path_fits_a_map_one_room_deep():

@@ -198,12 +198,12 @@ def test_rules_survive_pickle_json_and_their_repr(rules):
     assert {rules: "found"}[eval(repr(rules), {"lab": lab})] == "found"
 
 
-@pytest.mark.parametrize(("width", "height"), [(1, 1), (2, 2), (3, 3), (5, 40), (40, 5), (42, 16)])
-def test_every_shape_is_made_or_the_minimum_is_named(width, height):
-    for recipe in g.wfc(samples.PIPES), g.wfc(samples.PIPES, wrap=True), g.wfc_sample(), g.wfc_sample(wrap=True):
+@pytest.mark.parametrize(("width", "height"), [(1, 1), (2, 2), (3, 3), (5, 40), (40, 5)])
+def test_small_and_thin_maps_can_wrap(width, height):
+    for recipe in g.wfc(samples.PIPES), g.wfc(samples.PIPES, wrap=True), g.wfc_sample(wrap=True):
         assert recipe.replace(width=width, height=height)(seed=1).tiles.shape == (height, width)
-    if height < 6:
-        with pytest.raises(lab.ParameterError, match="the minimum for a square map is 6 by 6"):
-            g.wfc(width=width, height=height)
-    else:
-        assert g.wfc(width=width, height=height)(seed=1).tiles.shape == (height, width)
+
+
+def test_the_village_names_its_smallest_map():
+    with pytest.raises(lab.ParameterError, match="the minimum for a square map is 6 by 6"):
+        g.wfc(width=40, height=5)

@@ -89,3 +89,37 @@ def test_mistakes_in_a_step_are_explained(edit, message):
 def test_a_generator_must_return_a_grid_of_booleans(result):
     with pytest.raises(lab.StepError, match="return"):
         lab.generator(lambda rng: result)()(1)
+
+
+def test_a_level_that_has_failed_keeps_its_first_reason():
+    idle = lab.step(lambda canvas, rng: None)()
+    with pytest.raises(lab.StepError, match="ZeroDivisionError"):
+        (lab.generator(lambda rng: 1 / 0)() | idle)(1)
+
+    @lab.step
+    def spoil(canvas, rng):
+        canvas.tiles[0, 0] = 77
+
+    @lab.step
+    def abandon(canvas, rng):
+        canvas.tiles[0, 0] = 77
+        canvas.give_up("half done")
+
+    with pytest.raises(lab.StepError, match="spoil wrote tile id 77"):
+        (g.rooms() | spoil() | idle)(1)
+    with pytest.raises(lab.GaveUp, match="half done"):
+        (g.rooms() | abandon())(1)
+
+
+@pytest.mark.parametrize(
+    ("declare", "function", "message"),
+    [
+        (lab.generator, lambda width=10, height=10: None, "must start with the parameters rng"),
+        (lab.generator, lambda canvas, *, size=10: None, "must start with the parameters canvas, rng"),
+        (lab.step, lambda canvas, count=5: None, "must start with the parameters canvas, rng"),
+        (lab.generator, lambda rng, **options: None, "a name of its own"),
+    ],
+)
+def test_a_function_of_the_wrong_form_is_refused_at_once(declare, function, message):
+    with pytest.raises(TypeError, match=message):
+        declare(function)

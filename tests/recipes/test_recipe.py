@@ -124,3 +124,10 @@ def test_bad_parameters_are_named(mistake, message):
 def test_bad_compositions_are_explained(mistake, message):
     with pytest.raises(TypeError, match=message):
         mistake()
+
+
+def test_a_sweep_keeps_values_that_print_alike():
+    first, second = lab.from_text("#.\n.."), lab.from_text("#.\n#.")
+    sweep = g.wfc_sample(n=2).vary(sample=[first, second, first])
+    assert list(sweep) == ["sample=<Level 2x2>", "sample=<Level 2x2> (2)"]
+    assert [setting["sample"] for setting in sweep.settings.values()] == [first, second]

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import procgen_lab as lab
+from procgen_lab import checks
 from procgen_lab import generators as g
 from tests.support import DATA
 
@@ -179,3 +180,12 @@ def test_a_damaged_file_is_named(tmp_path, change, message):
     (path := tmp_path / "bad.json").write_text(json.dumps(json.loads((DATA / "world_v1.json").read_text()) | change))
     with pytest.raises(ValueError, match=f"bad.json: .*{message}"):
         lab.ChunkedWorld.open(path)
+
+
+def test_the_start_is_never_on_an_entrance():
+    assert lab.study(g.overworld(width=8, height=8, entrance_spacing=2), 300).table["spawn_clear"].dropna().all()
+    world = lab.ChunkedWorld(42)
+    x, y = next(entrance for cx in range(50) for entrance in world.entrances(cx, 0))
+    assert world.window((x - 1, y - 1), 3, 3).validate([checks.spawn_clear()]) == []
+    world.set_tile(*np.add(world.window((x - 1, y - 1), 3, 3).start, (x - 1, y - 1)), "wall")
+    assert world.window((x - 1, y - 1), 3, 3).validate([checks.spawn_clear()]) == []

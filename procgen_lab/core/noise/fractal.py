@@ -43,13 +43,6 @@ def check_window(origin: Point, width: int, height: int, frequency: float, octav
     check_reach(f"a {width}x{height} map at origin={origin}", reach, frequency, octaves, lacunarity)
 
 
-def check_order(**thresholds: float) -> None:
-    """Refuse two thresholds of which the first is the higher."""
-    (low, below), (high, above) = thresholds.items()
-    if below > above:
-        raise ParameterError(f"{low}={below} is above {high}={above}; lower the one or raise the other")
-
-
 @kernel(checked=False)
 def _add_octaves(strips: NDArray, fractal: Fractal, seed: int, totals: Values) -> None:
     """Fill `totals` with the noise at the first points of the one strip. Octave k has the seed `seed + k`."""

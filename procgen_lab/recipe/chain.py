@@ -1,10 +1,9 @@
-"""Recipes: a generator and its passes, composed with `|`, and the decorators that make steps of plain functions."""
+"""Recipes: a generator and its passes, composed with `|`."""
 
 import functools
-import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, NoReturn, Protocol, Unpack, overload
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +14,9 @@ from procgen_lab.core.parameters import Parameter, ParameterError, suggest
 from procgen_lab.core.paths import FOUR_WAY, Movement
 from procgen_lab.core.seeds import Seed, Seeds, derive, seed_or_fresh
 from procgen_lab.level import CheckLike, Level, as_checks
+from procgen_lab.recipe.sweep import Sweep
 from procgen_lab.retry import Batch, Retry, retry
-from procgen_lab.steps import Options, OutOfSlots, Step, StepDefinition, Watcher
+from procgen_lab.steps import OutOfSlots, Step, Watcher
 
 
 class GaveUp(RuntimeError):
@@ -176,16 +176,7 @@ class Recipe:
 
     def vary(self, **values: Iterable[Any]) -> Sweep:
         """A recipe for each combination of these values, for `lab.study`."""
-        lists = {}
-        for name, options in values.items():
-            if isinstance(options, str) or not isinstance(options, Iterable):
-                raise ParameterError(f"{name}={options!r} is one value; vary takes a list, such as [{options!r}]")
-            lists[name] = [self.locate(name)[1].accept(option) for option in options]
-            if not lists[name]:
-                raise ParameterError(f"{name} has no values to try; give at least one")
-        if not lists:
-            raise ParameterError("vary needs a parameter and its values, such as vary(width=[40, 80])")
-        return Sweep(self, lists)
+        return Sweep(self, values)
 
     def __repr__(self) -> str:
         *earlier, last = self.steps
@@ -204,102 +195,5 @@ def _releases_gil(step: Step | Given) -> bool:
     if isinstance(step, Retry):
         return all(check.built_in for check in step.arguments[0])
     definition = step.definition
-    own = definition.built_in or (definition.options.get("compiled", False) and not definition.returns_tiles)
+    own = definition.built_in or (definition.compiled and not definition.returns_tiles)
     return own and all(value.releases_gil for value in step.values.values() if isinstance(value, Recipe))
-
-
-class Sweep(Mapping[str, Recipe]):
-    """The grid that `Recipe.vary` gives: the valid recipes by name.
-
-    `settings` has the varied values of every name, and `invalid` the reason for each name that has no recipe.
-    """
-
-    def __init__(self, base: Recipe, values: Mapping[str, list[Any]]) -> None:
-        self.base, self.varied = base, values
-        self.settings: dict[str, dict[str, Any]] = {}
-        self.invalid: dict[str, str] = {}
-        self._recipes: dict[str, Recipe] = {}
-        for combination in itertools.product(*values.values()):
-            setting = dict(zip(values, combination, strict=True))
-            name = ", ".join(f"{key}={value}" for key, value in setting.items())
-            self.settings[name] = setting
-            try:
-                self._recipes[name] = base.replace(**setting)
-            except ParameterError as error:
-                self.invalid[name] = str(error)
-        if not self._recipes:
-            raise ParameterError(f"no combination is valid: {next(iter(self.invalid.values()))}")
-
-    def __getitem__(self, name: str) -> Recipe:
-        return self._recipes[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._recipes)
-
-    def __len__(self) -> int:
-        return len(self._recipes)
-
-    def __repr__(self) -> str:
-        return f"({self.base!r}).vary({', '.join(f'{name}={values}' for name, values in self.varied.items())})"
-
-
-class StepFactory(StepDefinition):
-    """What the decorators give: call it with parameters for a recipe of one step."""
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Recipe:
-        return Recipe((Step(self, self.bind(*args, **kwargs)),))
-
-    def __or__(self, other: object) -> NoReturn:
-        raise TypeError(f"{self.call_name} needs its brackets: write {self.call_name}()")
-
-    __ror__ = __or__
-
-
-# The overloads keep the parameters that a user sets, for an editor's completion, by dropping those that come first.
-type _After1[**P] = Callable[Concatenate[Any, P], Any]
-type _After2[**P] = Callable[Concatenate[Any, Any, P], Any]
-type _After3[**P] = Callable[Concatenate[Any, Any, Any, P], Any]
-
-
-class _Decorator(Protocol):
-    @overload
-    def __call__[**P](self, function: _After2[P], /) -> Callable[P, Recipe]: ...
-    @overload
-    def __call__[**P](self, function: _After1[P], /) -> Callable[P, Recipe]: ...
-
-
-class _PreparedDecorator(Protocol):
-    def __call__[**P](self, function: _After3[P], /) -> Callable[P, Recipe]: ...
-
-
-@overload
-def generator[**P](function: _After2[P], /) -> Callable[P, Recipe]: ...
-@overload
-def generator[**P](function: _After1[P], /) -> Callable[P, Recipe]: ...
-@overload
-def generator(*, prepare: Callable, **options: Unpack[Options]) -> _PreparedDecorator: ...
-@overload
-def generator(**options: Unpack[Options]) -> _Decorator: ...
-def generator(function: Callable | None = None, /, **options: Any) -> Any:
-    """Make a generator of a function `(rng, *, ...)` that returns an array, true for floor.
-
-    Or of a function `(canvas, rng, *, width, height, ...)` that draws on a canvas, as the built-in ones do.
-    The options are those of `procgen_lab.steps.Options`.
-    """
-    declare = functools.partial(StepFactory, generates=True, **options)
-    return declare(function) if function else declare
-
-
-@overload
-def step[**P](function: _After2[P], /) -> Callable[P, Recipe]: ...
-@overload
-def step(*, prepare: Callable, **options: Unpack[Options]) -> _PreparedDecorator: ...
-@overload
-def step(**options: Unpack[Options]) -> _Decorator: ...
-def step(function: Callable | None = None, /, **options: Any) -> Any:
-    """Make a pass of a function `(canvas, rng, *, ...)` that edits the level in the making.
-
-    The options are those of `procgen_lab.steps.Options`.
-    """
-    declare = functools.partial(StepFactory, generates=False, **options)
-    return declare(function) if function else declare

@@ -1,0 +1,62 @@
+"""Sweeps: a recipe for each combination of some parameters' values."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from procgen_lab.core.parameters import ParameterError, same
+
+if TYPE_CHECKING:
+    from procgen_lab.recipe.chain import Recipe
+
+
+def _axis(base: Recipe, name: str, options: Iterable[Any]) -> dict[str, Any]:
+    """Each different value under its label. Values that print alike, as two levels may, are numbered."""
+    if isinstance(options, str) or not isinstance(options, Iterable):
+        raise ParameterError(f"{name}={options!r} is one value; vary takes a list, such as [{options!r}]")
+    axis: dict[str, Any] = {}
+    for value in map(base.locate(name)[1].accept, options):
+        label, count = f"{name}={value}", 1
+        while not same(axis.setdefault(label, value), value):
+            count += 1
+            label = f"{name}={value} ({count})"
+    if not axis:
+        raise ParameterError(f"{name} has no values to try; give at least one")
+    return axis
+
+
+class Sweep(Mapping[str, "Recipe"]):
+    """The grid that `Recipe.vary` gives: the valid recipes by name.
+
+    `settings` has the varied values of every name, and `invalid` the reason for each name that has no recipe.
+    """
+
+    def __init__(self, base: Recipe, values: Mapping[str, Iterable[Any]]) -> None:
+        if not values:
+            raise ParameterError("vary needs a parameter and its values, such as vary(width=[40, 80])")
+        axes = {name: _axis(base, name, options) for name, options in values.items()}
+        self.base, self.varied = base, {name: list(axis.values()) for name, axis in axes.items()}
+        self.settings: dict[str, dict[str, Any]] = {}
+        self.invalid: dict[str, str] = {}
+        self._recipes: dict[str, Recipe] = {}
+        for labels in itertools.product(*axes.values()):
+            name = ", ".join(labels)
+            self.settings[name] = setting = {key: axes[key][label] for key, label in zip(axes, labels, strict=True)}
+            try:
+                self._recipes[name] = base.replace(**setting)
+            except ParameterError as error:
+                self.invalid[name] = str(error)
+        if not self._recipes:
+            raise ParameterError(f"no combination is valid: {next(iter(self.invalid.values()))}")
+
+    def __getitem__(self, name: str) -> Recipe:
+        return self._recipes[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._recipes)
+
+    def __len__(self) -> int:
+        return len(self._recipes)
+
+    def __repr__(self) -> str:
+        return f"({self.base!r}).vary({', '.join(f'{name}={values}' for name, values in self.varied.items())})"

@@ -1,0 +1,149 @@
+"""A step with its values, and how it runs over a block of seeds."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from procgen_lab.core.block import Block
+from procgen_lab.core.canvas import OK
+from procgen_lab.core.parameters import ParameterError, call_with, check_size
+from procgen_lab.core.random import Stream, open_stream
+from procgen_lab.core.seeds import Seeds
+from procgen_lab.core.tiles import DUNGEON, Tileset
+from procgen_lab.core.tracebacks import describe
+from procgen_lab.steps.definition import StepDefinition
+from procgen_lab.steps.returned import collect
+
+type Watcher = Callable[[Block], None]
+
+_CELLS_PER_SLOT = 100  # a first guess at how many rooms or entities a level needs space for
+
+
+class OutOfSlots(Exception):
+    """A step added more rooms or entities than there was space for. It has asked for more: run the block again."""
+
+
+@dataclass(frozen=True, repr=False)
+class Step:
+    """A definition with a value for each parameter."""
+
+    definition: StepDefinition
+    values: Mapping[str, Any]
+    slots: list[int] = field(default_factory=lambda: [0, 0], compare=False)  # for rooms and entities, as found needed
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", MappingProxyType(dict(self.values)))
+        self._hook("refuse")
+        if self.definition.generates and not self.definition.returns_tiles:
+            check_size(*self.size)
+        _ = self.tileset, self.arguments  # so that bad parameters are refused at once
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    def _hook(self, option: str, default: Any = None) -> Any:
+        hook = self.definition.options.get(option, default)
+        return call_with(hook, self.values) if callable(hook) else hook
+
+    @functools.cached_property
+    def size(self) -> tuple[int, int]:
+        if size := self._hook("shape"):
+            return size
+        width, height = (self.values.get(side, self.values.get("size")) for side in ("width", "height"))
+        if width is None or height is None:
+            raise ParameterError(f"{self.name} draws on a canvas, so it needs width and height, or size, as parameters")
+        return width, height
+
+    @functools.cached_property
+    def tileset(self) -> Tileset:
+        return Tileset(self._hook("tiles", DUNGEON if self.definition.generates else ()))
+
+    @functools.cached_property
+    def arguments(self) -> tuple[Any, ...]:
+        """What follows `rng` in the call."""
+        values = tuple(self.values.values())
+        if "prepare" not in self.definition.options:
+            return values
+        if self.definition.compiled:
+            values = tuple(self.values[key] if it.is_plain else None for key, it in self.definition.parameters.items())
+        return self._hook("prepare"), *values
+
+    def generate(self, states: NDArray[np.void], watch: Watcher | None = None) -> list[Block]:
+        """Make a level for each state, from the stream of its very seed."""
+        if self.definition.returns_tiles:
+            return collect(self.definition, self.arguments, self.tileset, states)
+        tiles = np.full((len(states), *self.size[::-1]), next(iter(self.tileset)), np.uint8)
+        details = {
+            "origin": self.values.get("origin", (0, 0)),
+            "places_rooms": self.definition.options.get("rooms", False),
+        }
+        return self.apply(Block.of_tiles(self.tileset, tiles, states, **details), states["seed"].copy(), watch)
+
+    def apply(self, block: Block, seeds: Seeds, watch: Watcher | None = None) -> list[Block]:
+        """Edit the levels in place. One that fails gets its status and its message, and the others go on."""
+        if self.tileset and self.tileset != block.tileset:
+            block.tileset |= self.tileset
+        block.measured.clear()
+        if self.definition.over_blocks:
+            return self.definition.runner(block, seeds, *self.arguments)
+        guess = 32 + block.tiles[0].size // _CELLS_PER_SLOT
+        rooms, entities = guess * block.places_rooms, guess * (not self.definition.generates)
+        block.reserve(max(rooms, self.slots[0]), max(entities, self.slots[1]))
+        if watch:
+            watch(block)
+        stream = open_stream(self.definition.stream, seeds)
+        cursor = np.zeros(1, np.int64)
+        loop = self._compiled_loop if self.definition.compiled else self._plain_loop
+        loop(block, cursor + len(block), stream)  # over no levels: a step that does not compile is no seed's failure
+        while cursor[0] < len(block):
+            try:
+                loop(block, cursor, stream)
+                break
+            except Exception as error:
+                block.fail(cursor[0], describe(error))
+                cursor += 1
+        needed = int(block.states["rooms"].max()), int(block.states["entities"].max())
+        if needed[0] > block.rooms.shape[1] or needed[1] > block.entities.shape[1]:
+            self.slots[:] = max(2 * needed[0], self.slots[0]), max(2 * needed[1], self.slots[1])
+            raise OutOfSlots
+        if not self.definition.built_in:
+            self._audit(block)
+        return [block]
+
+    def _compiled_loop(self, block: Block, cursor: NDArray[np.int64], stream: Stream) -> None:
+        self.definition.runner(block.arrays, cursor, *stream, self.arguments)
+
+    def _plain_loop(self, block: Block, cursor: NDArray[np.int64], stream: Stream) -> None:
+        for i in (np.flatnonzero(block.states["status"][cursor[0] :] == OK) + cursor[0]).tolist():
+            cursor[0], stream.state[:] = i, stream.starts[i]
+            if isinstance(self.definition.runner(block.canvas(i), stream.rng, *self.arguments), np.ndarray):
+                raise TypeError(f"{self.name} returned an array, which is ignored; edit canvas.tiles in place")
+
+    def _audit(self, block: Block) -> None:
+        """Fail the levels that a user's step has spoilt. One that has failed already keeps its first reason."""
+        sound, known = block.states["status"] == OK, np.zeros(block.tiles.shape, np.bool_)
+        for tile in block.tileset:
+            known |= block.tiles == tile
+        for i in np.flatnonzero(sound & ~known.all(axis=(1, 2))).tolist():
+            stray = block.tiles[i][~known[i]][0]
+            block.fail(
+                i, f"{self.name} wrote tile id {stray}, which is not in {block.tileset}; add it with tiles=[...]"
+            )
+        for i in block.strays():
+            if sound[i]:
+                block.fail(i, f"{self.name} moved a room or an entity off the map")
+
+    def __hash__(self) -> int:
+        return hash(self.definition)
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.definition, dict(self.values))
+
+    def __repr__(self) -> str:
+        return self.definition.spell(self.values)
