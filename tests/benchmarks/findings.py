@@ -1,5 +1,11 @@
 """Summary, comparison and each plot of a million rows."""
 
+import contextlib
+import io
+
+import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
+
 import procgen_lab as lab
 from procgen_lab import generators as g
 from procgen_lab import passes as p
@@ -34,7 +40,11 @@ OF_A_SWEEP = {
 def _shown(job, finished):
     """The job gets a study that has worked nothing out yet, and its result is rendered as a notebook would."""
     result = job(lab.Study(finished.table, finished.recipes, finished.questions, settings=finished.settings))
-    if hasattr(type(result), "_repr_mimebundle_"):
+    if isinstance(result, Figure):
+        with contextlib.redirect_stdout(io.StringIO()):
+            result._ipython_display_()
+        plt.close(result)
+    elif hasattr(type(result), "_repr_mimebundle_"):
         result._repr_mimebundle_()
 
 

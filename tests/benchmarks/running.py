@@ -33,6 +33,7 @@ def sweep_overhead():
 
 def ctrl_c_seconds(tries=3):
     """The longest wait from Ctrl-C to the prompt: on threads, with a store, in plain Python and with a timeout."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     seconds(g.bsp() | nothing(), 100)
     waits, sent = [], []
 

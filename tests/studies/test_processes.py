@@ -114,7 +114,7 @@ def test_starting_compiling_and_importing_do_not_count_against_the_timeout(tmp_p
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
-def test_ctrl_c_ends_a_worker_that_hangs(tmp_path):
+def test_ctrl_c_ends_a_worker_that_hangs(tmp_path, ctrl_c):
     parent, note = os.getpid(), str(tmp_path / "pid")
 
     def hangs(level):

@@ -177,7 +177,7 @@ def test_a_row_takes_under_200_bytes_even_at_the_peak(monkeypatch):
     assert table.memory_usage(deep=True).sum() <= peak < 200 * len(table)
 
 
-def test_ctrl_c_keeps_the_finished_rows_of_every_recipe_and_clears_the_progress_bar(monkeypatch):
+def test_ctrl_c_keeps_the_finished_rows_of_every_recipe_and_clears_the_progress_bar(monkeypatch, ctrl_c):
     what, said = {"bsp": g.bsp(), "retried": CARELESS.retry()}, []
     lab.study(what, 100)
 
@@ -205,11 +205,11 @@ def test_ctrl_c_keeps_the_finished_rows_of_every_recipe_and_clears_the_progress_
         assert not thread.is_alive()
 
 
-def test_ctrl_c_stops_plain_python_that_hangs():
+def test_ctrl_c_stops_plain_python_that_hangs(ctrl_c):
     def hangs(level):
         if level.seed == 500:
             interrupt_main()
-            time.sleep(600)
+            time.sleep(60)
 
     with pytest.raises(KeyboardInterrupt):
         lab.study(g.walk(), 1000, checks=[hangs], workers=1)
