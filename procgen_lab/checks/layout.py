@@ -11,7 +11,7 @@ from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import KIND, X, Y
 from procgen_lab.core.names import text_of
 from procgen_lab.core.parameters import Range
-from procgen_lab.core.paths import Movement
+from procgen_lab.core.paths import NOWHERE, Movement
 from procgen_lab.core.regions import label
 from procgen_lab.core.tiles import Mask
 from procgen_lab.metrics.reach import landmark, reach, steps_from_start
@@ -98,6 +98,9 @@ def _boss_near(block: Block, movement: Movement, min_steps: int) -> Finding:
     steps, goal = reach(block, movement)["boss_distance"][0], landmark(block, "goal") or (0, 0)
     if np.isnan(steps):
         return Finding(f"the goal at {goal} cannot be reached", (goal,), cut_off=CutOff.of_goal(goal))
+    canvas = block.canvas(0)
+    if goal == landmark(block, "start") and len(canvas.rooms) > 1 and canvas.goal == NOWHERE:
+        return Finding("no other room is in reach to hold the goal", (goal,))
     return Finding(f"the goal is only {counted(steps, 'step')} from the start, fewer than {min_steps}", (goal,))
 
 

@@ -119,7 +119,7 @@ class Canvas(NamedTuple):
         return self.room_slots[: self.state["rooms"]]
 
     def room(self, index: int) -> Rect:
-        rooms = self.room_slots
+        rooms = self.rooms
         return rooms[index, 0], rooms[index, 1], rooms[index, 2], rooms[index, 3]
 
     def add_room(self, x: int, y: int, width: int, height: int) -> None:

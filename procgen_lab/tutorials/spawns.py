@@ -33,6 +33,9 @@ def spawns(
         difficulty = max(index / len(canvas.rooms), 0.1)
         for _ in range(rng.randi_range(1, math.ceil(max_enemies * difficulty))):
             x, y = rng.randi_range(left + 1, left + width - 2), rng.randi_range(top + 1, top + height - 2)
+            if not canvas.holds(x, y):
+                canvas.give_up("room {} is one cell wide at the edge, so the script puts an enemy off the map", index)
+                return
             canvas.add_entity(ENEMY, x, y, rng.randi_range(0, math.ceil(tiers * difficulty) - 1))
         if rng.randf() < loot_chance * difficulty:
             x, y = centre(room)

@@ -110,3 +110,8 @@ def test_has_tells_missing_from_cut_off():
 def test_two_enemies_in_one_cell():
     (problem,) = furnished("SE.", ("enemy", 2, 0, 0, True), ("enemy", 2, 0)).validate([checks.enemies_far()])
     assert (problem.reason, problem.cause) == ("an enemy stands only 2 steps from the start, fewer than 6", ((2, 0),))
+
+
+def test_a_goal_that_falls_on_the_start_says_why():
+    level = furnished("...#...", rooms=[(0, 0, 3, 1), (4, 0, 3, 1)])
+    assert reasons(level, [checks.boss_far()]) == ["no other room is in reach to hold the goal"]

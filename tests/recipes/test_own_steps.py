@@ -123,3 +123,16 @@ def test_a_level_that_has_failed_keeps_its_first_reason():
 def test_a_function_of_the_wrong_form_is_refused_at_once(declare, function, message):
     with pytest.raises(TypeError, match=message):
         declare(function)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_room_that_was_never_placed_is_an_error(compiled):
+    @lab.step(compiled=compiled)
+    def shrine(canvas, rng, *, index: int = 0):
+        x, y, _, _ = canvas.room(index)
+        canvas.add_entity("shrine", x, y)
+
+    rooms = g.rooms()(3).rooms
+    assert (g.rooms() | shrine(index=-1))(3).entities[["x", "y"]].to_numpy().tolist() == [rooms[-1, :2].tolist()]
+    with pytest.raises(lab.StepError, match="IndexError"):
+        (g.rooms() | shrine(index=len(rooms)))(3)

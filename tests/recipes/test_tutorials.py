@@ -33,6 +33,11 @@ def test_the_spawner_stacks_entities_as_often_as_in_the_engine():
     assert stats.binomtest(sum(len(set(each)) < len(each) for each in cells), 1000, 0.545).pvalue > 0.001
 
 
+def test_the_spawner_gives_up_rather_than_leave_the_map():
+    with pytest.raises(lab.GaveUp, match="puts an enemy off the map"):
+        (g.bsp(min_leaf=1, room_padding=0) | tutorials.spawns())(1)
+
+
 def test_the_walks_last_cell_is_seldom_the_farthest():
     table = lab.study(tutorials.walk(), seeds=1000).table
     assert stats.binomtest((table["boss_distance"] == table["max_distance"]).sum(), 1000, 0.189).pvalue > 0.001
