@@ -113,6 +113,11 @@ def read(request: Request) -> Iterator[Drawing]:
         way_out = "or, if its grid is square, give tile_size=, in pixels"
         if any(name.endswith(".res") for name in names):
             raise ValueError(f"its TileSet is binary, so the shape of its cells is unknown; save it as .tres {way_out}")
+        if any("hex" in name.lower() for name in (request.path.name, *names, *(name for name, _ in chosen))):
+            raise ValueError(
+                "its TileSet was not found, and its names speak of hexagons; square grids only."
+                f" Load it from inside its project {way_out}"
+            )
         request.doubts.append(
             "its TileSet was not found, so its objects are left out and its grid is taken to be square, which is wrong"
             f" for a hexagonal map. Load it from inside its project {way_out}"

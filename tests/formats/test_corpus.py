@@ -14,7 +14,14 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*TileSet was not found")
 
 
 def test_every_level_file_loads():
-    patterns = "godot/*.tscn", "wfc/*.png", "movingai/*.map", "vglc/[tL]*[0-9].txt", "tiled_rs/*.tmx", "*/*/*/map.json"
+    patterns = (
+        "godot/[!h]*.tscn",
+        "wfc/*.png",
+        "movingai/*.map",
+        "vglc/[tL]*[0-9].txt",
+        "tiled_rs/*.tmx",
+        "*/*/*/map.json",
+    )
     for pattern in patterns:
         assert all(level.walkable.any() for level in lab.load_all(corpus() / pattern, PAINTED))
 
@@ -60,10 +67,10 @@ def test_godot_scenes():
     assert (bomber.entities["kind"] == "SpawnPoints").sum() == 12
 
 
-def test_a_hexagonal_scene_is_refused_once_its_tileset_is_at_hand(tmp_path):
-    """The scene itself says nothing of the shape of its cells."""
+def test_a_hexagonal_scene_is_refused(tmp_path):
+    """Without the TileSet, only the scene's name tells of the shape of its cells."""
     scene = shutil.copy(corpus() / "godot/hexagonal_map.tscn", tmp_path)
-    with pytest.warns(UserWarning, match="wrong for a hexagonal map"):
+    with pytest.raises(FileError, match="speak of hexagons; square grids only"):
         lab.load(scene, PAINTED)
     (tmp_path / "tileset.tres").write_text('[gd_resource type="TileSet" format=3]\n[resource]\ntile_shape = 3\n')
     with pytest.raises(FileError, match="hexagonal; square grids only"):
