@@ -58,6 +58,11 @@ class Plot(Figure):
     def __repr__(self) -> str:
         return f"<{self.get_label()}>"
 
+    def savefig(self, *args: Any, **options: Any) -> None:
+        """Lettering goes in as TrueType, since publishers turn away Matplotlib's usual Type 3 fonts."""
+        with mpl.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*args, **options)
+
     def _ipython_display_(self) -> None:
         from IPython.display import display
 

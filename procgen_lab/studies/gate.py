@@ -75,11 +75,10 @@ class Gate:
 
     def _failure(self, sample: Sample, position: int, explain: Explain) -> Failure:
         seed: int | None = int(sample.seeds[position])
-        label, status, problems = f"seed {seed}", sample.rows["status"].iat[position], []
+        label, status, problems = sample.label(position), sample.rows["status"].iat[position], []
         if isinstance(sample.source, Collection):
-            level = sample.source(int(sample.seeds[position]))
-            seed, label = level.seed, level.name or f"level {position + 1}"
-            label += f" (seed {seed})" * (seed is not None)
+            seed = sample.source(int(sample.seeds[position])).seed
+            label += f" (seed {seed})" * (seed is not None and label != f"seed {seed}")
         if status == "ok":
             problems = self._problems(sample, position, explain)
         message = "" if status == "ok" else sample.rows["message"].iat[position]

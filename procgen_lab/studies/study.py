@@ -63,8 +63,14 @@ class Study(Shown):
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for every level attempted."""
-        return self._table() if callable(self._table) else self._table
+        """A row for every level attempted. Levels that have names, as those from files do, get a `level_name`."""
+        table = self._table() if callable(self._table) else self._table
+        named = [
+            table["seed"][table["recipe"] == recipe].map(source.names)
+            for recipe, source in self.recipes.items()
+            if isinstance(source, Collection) and source.names
+        ]
+        return table.assign(level_name=pd.concat(named).astype("category")) if named else table
 
     @cached_property
     def rejected(self) -> pd.DataFrame:
@@ -168,14 +174,16 @@ class Study(Shown):
     def levels_at(self, rows: ArrayLike) -> Gallery:
         """The levels of the table's rows at these positions."""
 
-        def level(row: int) -> Level:
+        def place(row: int) -> tuple[Sample, int]:
             sample = self.samples[self.table["recipe"].iat[row]]
-            return sample.level(int(sample.rows.index.searchsorted(row)))
+            return sample, int(sample.rows.index.searchsorted(row))
+
+        def level(row: int) -> Level:
+            return Sample.level(*place(row))
 
         def caption(row: int) -> str:
-            name, seed = self.table["recipe"].iat[row], self.table["seed"].iat[row]
-            which = level(row).name if isinstance(self.recipes.get(name), Collection) else None
-            return f"{name} · " * (len(self.samples) > 1) + (which or f"seed {seed}")
+            sample, position = place(row)
+            return f"{sample.name} · " * (len(self.samples) > 1) + sample.label(position)
 
         keys = np.asarray(rows, np.intp)
         gallery = Gallery(Lazy(level, keys), Lazy(caption, keys))

@@ -153,3 +153,9 @@ def test_mistakes_are_named(study):
         plots.sweep(study)
     with pytest.raises(TypeError, match=r"pass study.compare\(a, b\)"):
         plots.effects(study)
+
+
+def test_a_pdf_has_no_type_3_font(study):
+    plots.failure_rates(study).savefig(pdf := io.BytesIO(), format="pdf")
+    assert b"/FontFile2" in pdf.getvalue()
+    assert b"/Type3" not in pdf.getvalue()

@@ -154,3 +154,14 @@ def test_a_varied_parameter_named_attempts_is_not_taken_for_retrying():
     assert "first_rate" not in sweep.failure_rates() and "first attempt" not in repr(sweep)
     retried = lab.study(g.rooms().retry().vary(rooms__attempts=[10, 20]), seeds=100)
     assert retried.failure_rates()["first_rate"].tolist() == sweep.failure_rates()["rate"].tolist()
+
+
+def test_levels_from_files_go_by_their_names(tmp_path):
+    (tmp_path / "open.txt").write_text("S............E")
+    (tmp_path / "walled.txt").write_text("S......#.....E")
+    study = lab.study({"made": g.bsp(), "drawn": lab.load_all(tmp_path)}, seeds=3)
+    assert study.table["level_name"].tolist()[3:] == ["open.txt", "walled.txt"]
+    assert study.table["level_name"][:3].isna().all()
+    assert study.reasons().loc[("drawn", "boss_far"), "level_name"] == "walled.txt"
+    assert "walled.txt: the goal at (13, 0) cannot be reached" in str(study)
+    assert "level 1: " in str(lab.study([drawn("S#E")]))

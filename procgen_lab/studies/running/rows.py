@@ -39,6 +39,7 @@ class Collection:
         self.has_seeds = None not in own and len(set(own)) == len(own)
         self.seeds = np.array(own if self.has_seeds else range(1, len(levels) + 1), np.int64)
         self._levels = dict(zip(self.seeds.tolist(), levels, strict=True))
+        self.names = {seed: level.name for seed, level in self._levels.items() if level.name}
 
     def __call__(self, seed: Seed) -> Level:
         return self._levels[seed]

@@ -12,7 +12,7 @@ from procgen_lab.checks.check import DOES_NOT_APPLY, FAILS, PASSES
 from procgen_lab.core.canvas import OK, STATUSES
 from procgen_lab.studies.running.rows import Rows
 
-ROW_COLUMNS = ("recipe", "seed", "status", "passed", "fingerprint", "message")
+ROW_COLUMNS = ("recipe", "seed", "status", "passed", "fingerprint", "message", "level_name")
 RETRY_COLUMNS = ("attempts", "accepted_seed")
 
 type Positions = NDArray[np.int64]

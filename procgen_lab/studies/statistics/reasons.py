@@ -93,4 +93,8 @@ def _table(kind: str, reasons: list[Reason], words: list[str]) -> pd.DataFrame:
     rows = [(reason.sample.name, reason.name, *reason.rate) for reason in reasons]
     table = pd.DataFrame(rows, columns=["recipe", kind, *Rate._fields]).set_index(["recipe", kind])
     seeds = [int(reason.sample.seeds[reason.positions[0]]) if len(reason.positions) else None for reason in reasons]
-    return table.assign(seed=pd.array(seeds, dtype="Int64"), reason=words)
+    table = table.assign(seed=pd.array(seeds, dtype="Int64"))
+    if any("level_name" in reason.sample.rows for reason in reasons):
+        names = (reason.sample.rows["level_name"].iloc[reason.positions[:1]] for reason in reasons)
+        table["level_name"] = [next(iter(first), None) for first in names]
+    return table.assign(reason=words)

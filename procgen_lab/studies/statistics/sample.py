@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from procgen_lab.level import Level
 from procgen_lab.recipe import Recipe
-from procgen_lab.studies.running.rows import Source
+from procgen_lab.studies.running.rows import Collection, Source
 from procgen_lab.studies.statistics.dependence import inflation, looks_correlated
 from procgen_lab.studies.statistics.means import Mean, defined, limits_of
 from procgen_lab.studies.statistics.rates import exact_interval
@@ -100,6 +100,13 @@ class Sample:
 
     def estimate(self, metric: str) -> Estimate:
         return Estimate.of(self.values(metric), metric, self.correlated)
+
+    def label(self, position: int) -> str:
+        """What to call one of these rows: by its seed, or in a list of levels by its name or else its place."""
+        seed = int(self.seeds[position])
+        if not isinstance(self.source, Collection):
+            return f"seed {seed}"
+        return self.source.names.get(seed) or f"{'seed' if self.source.has_seeds else 'level'} {seed}"
 
     def level(self, position: int) -> Level:
         """The level of one of these rows, made again."""
