@@ -23,12 +23,12 @@ def dig(tiles: Tiles | Mask, area: Rect, tile: int = FLOOR) -> None:
             tiles[np.uintp(row), np.uintp(column)] = tile
 
 
-@helper
+@helper(checked=False)
 def dig_corridor(tiles: Tiles, a: Point, b: Point) -> None:
-    """An L, one cell wide: along a's row, then along b's column."""
+    """An L, one cell wide, between two cells of the map: along a's row, then along b's column."""
     dig(tiles, (min(a[0], b[0]), a[1], abs(a[0] - b[0]) + 1, 1))
     for y in range(min(a[1], b[1]), max(a[1], b[1]) + 1):
-        tiles[y, b[0]] = FLOOR
+        tiles[np.uintp(y), np.uintp(b[0])] = FLOOR
 
 
 @helper(checked=False)
