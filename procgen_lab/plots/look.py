@@ -141,12 +141,13 @@ def plain(text: object, width: int = 34) -> str:
 
 
 def axis_label(study: Study, name: str) -> str:
-    """A measure's name with its unit."""
+    """A measure's name with its unit, which goes below it if the two would overrun a small panel."""
     if name == FAILURE_RATE or name in study.checks:
         return "levels that fail" + f" {plain(name)}" * (name != FAILURE_RATE)
     known = (*metrics.STANDARD, *metrics.OPT_IN, *(study.questions.metrics if study.questions else ()))
     unit = {metric.name: metric.unit for metric in known}.get(name)
-    return plain(f"{name} ({unit})" if unit and unit != name else name, 48)
+    lines = [plain(name), *([plain(f"({unit})")] if unit and unit != name else [])]
+    return (" " if sum(map(len, lines)) < 32 else "\n").join(lines)
 
 
 def as_percentages(axis: Axis) -> None:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from procgen_lab.checks.check import counted
+from procgen_lab.checks.check import counted, listed
 from procgen_lab.recipe import Recipe
-from procgen_lab.studies.page import Bar, Page, listed
+from procgen_lab.studies.page import Bar, Page
 from procgen_lab.studies.statistics.rates import between, percent
 from procgen_lab.studies.statistics.reasons import Reason, count_reasons
 from procgen_lab.studies.statistics.sample import CannotRemake, Sample
@@ -105,16 +105,16 @@ def _cautions(study: Study, shown: list[Sample]) -> Iterator[str]:
         if sample.distinct < sample.made.sum() / 2
     ]
     if few:
-        yield f"{listed(few, 3)}."
+        yield f"{listed(few)}."
     if related := [sample.name for sample in samples if sample.correlated]:
-        yield f"neighbouring seeds give related levels in {listed(related, 3)}, which widens the intervals."
+        yield f"neighbouring seeds give related levels in {listed(related)}, which widens the intervals."
     if missing := [sample.name for sample in samples if sample.source is None]:
-        yield f"there are no maps of {listed(missing, 3)} until open_study is given recipes=."
+        yield f"there are no maps of {listed(missing)} until open_study is given recipes=."
     absent: dict[str, list[str]] = {}
     for sample in shown:
         with suppress(CannotRemake):
             absent.setdefault(_absent_tiles(sample), []).append(sample.name)
-    yield from (f"{words} of {listed(names, 3)}." for words, names in absent.items() if words)
+    yield from (f"{words} of {listed(names)}." for words, names in absent.items() if words)
 
 
 def _absent_tiles(sample: Sample) -> str:

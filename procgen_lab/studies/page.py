@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from procgen_lab.draw import png
 from procgen_lab.gallery import Gallery
 
-_BAR_WIDTH = 160
+_BAR_WIDTH = 120
 _BLUE, _GREY = "#3b8fd0", "#8c8c8c"
 
 
@@ -64,7 +64,8 @@ class Page:
         ]
 
         def cell(tag: str, column: int, content: str | Bar) -> str:
-            style = "text-align:left" if column in words else "text-align:right;white-space:nowrap"
+            unbroken = column not in words and " to " not in content  # on a narrow page an interval takes two lines
+            style = f"text-align:{'left' if column in words else 'right'}{';white-space:nowrap' * unbroken}"
             return f'<{tag} style="{style}">{content.html() if isinstance(content, Bar) else _as_html(content)}</{tag}>'
 
         def row(cells: Sequence[str | Bar], tag: str) -> str:
@@ -106,15 +107,6 @@ class Shown:
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         page = self.page()
         return {"text/plain": page.text(), "text/html": page.html()}
-
-
-def listed(items: Sequence[str], most: int = 5) -> str:
-    """
-    >>> listed(["a"]), listed(["a", "b", "c"]), listed(list("abcd"), most=2)
-    ('a', 'a, b and c', 'a, b and 2 more')
-    """
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else items
-    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
 
 
 def figure(value: float) -> str:

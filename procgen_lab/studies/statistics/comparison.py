@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from procgen_lab.checks.check import counted
-from procgen_lab.studies.page import Bar, Page, Shown, figure, listed
+from procgen_lab.checks.check import counted, listed
+from procgen_lab.studies.page import Bar, Page, Shown, figure
 from procgen_lab.studies.statistics.differences import Pair, holm
 from procgen_lab.studies.statistics.means import defined
 from procgen_lab.studies.statistics.rates import percent
@@ -57,7 +57,7 @@ class Comparison(Shown):
         ]
         slight = any(row.different for row in metrics)
         rest = "no metric differs by more than a negligible amount" if slight else "no metric clearly differs"
-        return f"{failing} ({against}); {f'it has {listed(changes, 4)}' if changes else rest}."
+        return f"{failing} ({against}); {f'it has {listed(changes, 5)}' if changes else rest}."
 
     def page(self) -> Page:
         page, ranked = Page(), self.ranked()
