@@ -64,6 +64,8 @@ def _output_aside() -> Iterator[None]:
     try:
         with contextlib.redirect_stdout(sys.stderr):
             yield
+    except SystemExit as error:  # its status would pass for a verdict
+        raise ValueError(f"your code called sys.exit({error.code!r}), so nothing has passed") from None
     finally:
         os.dup2(saved, 1)
         os.close(saved)

@@ -1,25 +1,27 @@
 """What the words of a command line stand for. Only a Python file that is named outright is ever run."""
 
 import ast
+import contextlib
 import functools
 import importlib
 import inspect
 import re
 import sys
-import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from procgen_lab.checks import PLAYABLE, Check
 from procgen_lab.core.parameters import Declared, suggest
+from procgen_lab.core.tracebacks import describe
 from procgen_lab.level import as_checks
 from procgen_lab.recipe import Recipe
 
 _IN_FILE = re.compile(r"(.+\.py)(?::(\w*))?")
 _STEPS = {"g": "generators", "p": "passes", "tutorials": "tutorials"}
 _SPELT = re.compile(rf"(({'|'.join(_STEPS)})\.)?\w+|.*[(|].*", re.DOTALL)
+_BRACKETED_FILE = re.compile(r"\)[^|.]*\.\w{3,4}$")  # such as "Level (1).tmx"
 
 
 def names_files(target: str) -> bool:
@@ -27,7 +29,7 @@ def names_files(target: str) -> bool:
         return False
     if target in _known("generators") and Path(target).exists():
         raise ValueError(f"{target} is both a generator and a path here; write g.{target} or ./{target}")
-    return Path(target).exists() or not _SPELT.fullmatch(target)
+    return Path(target).exists() or not _SPELT.fullmatch(target) or bool(_BRACKETED_FILE.search(target))
 
 
 def subject(target: str, settings: Iterable[str]) -> Any:
@@ -39,7 +41,8 @@ def subject(target: str, settings: Iterable[str]) -> Any:
     if inspect.isfunction(found):
         if "rng" in inspect.signature(found).parameters:
             raise TypeError(f"{found.__name__} is a plain function; put @lab.generator above it")
-        found = found()
+        with _reported(f"{target} failed"):
+            found = found()
     if values and not isinstance(found, Recipe):
         raise TypeError(f"--set needs one recipe, and {target} is a {type(found).__name__}")
     return found.replace(**values) if values else found
@@ -61,9 +64,11 @@ def chosen_checks(added: Iterable[str], skipped: Iterable[str]) -> list[Check]:
 def legend(text: str | None) -> Any:
     if text is None:
         return None
+    if _IN_FILE.fullmatch(text):
+        return _in_file(text)
     try:
-        return _in_file(text) if _IN_FILE.fullmatch(text) else ast.literal_eval(text.removeprefix("legend="))
-    except SyntaxError:
+        return ast.literal_eval(text.removeprefix("legend="))
+    except SyntaxError, ValueError:
         raise ValueError(f"--legend {text} cannot be read; write it like \"{{'F': 'floor', ...: 'wall'}}\"") from None
 
 
@@ -141,9 +146,14 @@ def _run(path: Path) -> ModuleType:
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
     sys.path.append(str(path.parent))
-    try:
+    with _reported(f"{path} does not load"):
         exec(compile(source, path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        report = traceback.format_exception(error.with_traceback(error.__traceback__ and error.__traceback__.tb_next))
-        raise ValueError(f"{path} does not load:\n{''.join(report).rstrip()}") from None
     return module
+
+
+@contextlib.contextmanager
+def _reported(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise ValueError(f"{what}:\n{describe(error)}") from None

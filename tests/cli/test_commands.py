@@ -106,6 +106,8 @@ def test_exit_statuses(run, words, status):
         ("mine.py:strp", "did you mean strip"),
         ("absent.py:strip", "absent.py"),
         ("absent/", "absent"),
+        ("Level(1).tmx", "No such file"),
+        ("./ --legend {o:1}", "--legend {o:1} cannot be read"),
         ("bsp --save-failures mine.py", "not one whole number"),
     ],
 )
@@ -119,6 +121,14 @@ def test_misuse(run, words, message):
 def test_a_file_that_exits_as_it_loads_has_not_passed(run, tmp_path):
     (tmp_path / "quits.py").write_text("raise SystemExit(0)")
     assert run("check", "quits.py:recipe")[0] == 2
+
+
+@pytest.mark.parametrize("command", ["check", "show"])
+def test_nor_has_a_function_that_exits_or_raises(run, tmp_path, command):
+    (tmp_path / "faulty.py").write_text("def quits(): raise SystemExit(0)\ndef raises(): int('x')")
+    for name, message in ("quits", "called sys.exit(0)"), ("raises", 'faulty.py", line 2'):
+        status, out, err = run(command, f"faulty.py:{name}")
+        assert (status, out, message in err) == (2, "", True)
 
 
 def test_an_exception_fails_its_seed_and_shows_where(run):
