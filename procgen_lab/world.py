@@ -19,6 +19,7 @@ from procgen_lab.core.paths import NOWHERE
 from procgen_lab.core.seeds import Seed, derive, seed_or_fresh
 from procgen_lab.core.tiles import STANDARD, Point
 from procgen_lab.formats.disk import blamed_on, distrusted, read_text, write_files
+from procgen_lab.formats.notes import parse
 from procgen_lab.generators.bsp import bsp
 from procgen_lab.generators.overworld import overworld, start_off_entrances
 from procgen_lab.level import Level
@@ -185,7 +186,7 @@ class ChunkedWorld:
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """A saved world, loading around the saved position."""
         with blamed_on(Path(path)), distrusted():
-            saved = json.loads(read_text(Path(path)))
+            saved = parse(read_text(Path(path)))
             if not isinstance(saved, dict) or saved.get("format") != _FORMAT:
                 raise ValueError("it is not a saved world; lab.load reads a level")
             if saved["version"] != _VERSION:

@@ -1,5 +1,6 @@
 """A level as a file draws it: layers of the file's own symbols, and objects. A legend says what the symbols mean."""
 
+import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,6 +14,16 @@ from procgen_lab.core.tiles import STANDARD, Point, Tile
 type Symbol = Hashable  # a character, a tile id, a colour or atlas coordinates; None is an empty cell
 
 MAX_SYMBOLS = 65_536
+_WHOLE_NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d*)?([eE]\+?0\d)?")
+
+
+def as_number(text: str) -> int | str:
+    """A whole number however it is written; any other text as it is.
+
+    >>> as_number("07"), as_number("1.0e+01"), as_number("1.5")
+    (7, 10, '1.5')
+    """
+    return int(float(text)) if _WHOLE_NUMBER.fullmatch(text) and float(text).is_integer() else text
 
 
 class Thing(NamedTuple):
@@ -38,6 +49,8 @@ class Placed(NamedTuple):
     area: Rect | None = None  # the cells that a rectangle covers
     layer: str = ""
     irregular: bool = False  # such as a polygon, of which the cells covered are not known
+    name: str = ""
+    lacks: str = ""  # a missing file that would say what it is
 
 
 class Layer(NamedTuple):

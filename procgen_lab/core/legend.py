@@ -1,6 +1,8 @@
 """From a drawing to a level: the one place where symbols get their meaning and layers are combined."""
 
+import difflib
 import functools
+import itertools
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 
 from procgen_lab.core.block import Block
 from procgen_lab.core.canvas import Rect
-from procgen_lab.core.drawing import Drawing, Layer, Meaning, Placed, Symbol, Thing, enclosing
+from procgen_lab.core.drawing import Drawing, Layer, Meaning, Placed, Symbol, Thing, as_number, enclosing
 from procgen_lab.core.parameters import check_size, suggest
 from procgen_lab.core.tiles import STANDARD, Point, Tile, Tileset
 
@@ -25,11 +27,11 @@ _tileset = functools.lru_cache(256)(Tileset)  # the levels of a folder share one
 
 
 def _spelling(key: Any) -> Any:
-    """One form for keys that mean the same: 7 and "7", (0, 1, 2) and "0,1,2", "#FF0000" and "#ff0000"."""
+    """One form for keys that mean the same: 7 and "07", (0, 1, 2) and "0,1,2", "#FF0000" and "#ff0000"."""
     if key is None or key is ...:
         return key
     text = ",".join(map(str, key)) if isinstance(key, tuple) else str(key)
-    return text.lower() if _COLOUR.fullmatch(text) else text
+    return text.lower() if _COLOUR.fullmatch(text) else str(as_number(text))
 
 
 def _keys(symbol: Symbol) -> list[Any]:
@@ -37,7 +39,8 @@ def _keys(symbol: Symbol) -> list[Any]:
     if isinstance(symbol, tuple):
         return [*map(_spelling, (symbol, symbol[:3], symbol[:1])), ...]
     if isinstance(symbol, str) and _COLOUR.fullmatch(symbol):
-        return [symbol.lower(), _spelling(tuple(bytes.fromhex(symbol[1:]))), ...]
+        channels = tuple(bytes.fromhex(symbol[1:]))
+        return [symbol.lower(), _spelling(channels), _spelling((*channels, 255)), ...]
     return [_spelling(symbol), ...]
 
 
@@ -51,7 +54,10 @@ class Legend:
         self.layers = {key: Legend(value) for key, value in entries.items() if isinstance(value, Mapping)}
         given = {key: _meaning(key, value) for key, value in entries.items() if key not in self.layers}
         self.names = {key: meaning for key, meaning in given.items() if isinstance(key, str)}
-        self.symbols = {_spelling(key): meaning for key, meaning in given.items()}
+        self.symbols: dict[Any, Meaning] = {}
+        for key, meaning in given.items():
+            if self.symbols.setdefault(_spelling(key), meaning) != meaning:
+                raise ValueError(f"the legend gives {key!r} two meanings, since it is the same as {_spelling(key)}")
         self.tiles: list[Tile] = [meaning.tile for meaning in given.values() if meaning.tile]
         self.tiles += [tile for legend in self.layers.values() for tile in legend.tiles]
 
@@ -71,11 +77,29 @@ class Legend:
             return None
         return usual
 
-    def of_object(self, kind: str, layer: str, drawing: Drawing) -> Meaning:
-        """In the same order. Unless the legend covers an object, it is a marker or an entity of its own kind."""
-        own = self.layers[layer].names if layer in self.layers else {}
-        usual = kind if drawing.declared or kind.lower() not in KINDS else kind.lower()
-        return own.get(kind) or self.names.get(kind) or self.names.get(layer) or Meaning(None, (Thing(usual),))
+    def of_object(self, placed: Placed, drawing: Drawing) -> Meaning:
+        """In the same order, by name and then by kind. If the legend is silent, it is a marker or an entity."""
+        kind, own = placed.thing.kind, self.layers[placed.layer].names if placed.layer in self.layers else {}
+        for names, key in (*itertools.product((own, self.names), (placed.name, kind)), (self.names, placed.layer)):
+            if key in names:
+                return names[key]
+        if placed.lacks:
+            raise ValueError(f"{placed.lacks}, which says what {kind!r} is, is missing; restore it, or say in legend=")
+        return Meaning(None, (Thing(kind if drawing.declared or kind.lower() not in KINDS else kind.lower()),))
+
+    def refuse_misspellings(self, drawing: Drawing) -> None:
+        """A key that matches nothing may be meant for another file, but not if a name here is nearly the same."""
+        keys = {_spelling(key) for key in (*self.layers, *self.names) if len(str(key)) > 1}
+        if not keys:
+            return
+        objects = {(it.thing.kind, it.name, it.layer) for it in drawing.objects}
+        tiles = {_spelling(name) for layer in drawing.layers for name in (layer.name, *layer.symbols.values())}
+        uncovered = [name for names in objects if keys.isdisjoint(names) for name in names if name.lower() not in KINDS]
+        uncovered += [name for name in tiles - keys if name and name[0].isalpha() and ... in self.symbols]
+        names = {name.lower(): name for name in uncovered}
+        for key in sorted(keys.difference(tiles, *objects)):
+            for close in difflib.get_close_matches(key.lower(), names, 1, 0.85):
+                raise ValueError(f"nothing is named {key!r}, but the legend lacks {names[close]!r}; add that")
 
 
 def _meaning(key: Any, value: Any) -> Meaning:
@@ -106,6 +130,7 @@ def interpret(drawing: Drawing, legend: Legend) -> Block:
         raise ValueError("it holds no tiles")
     left, top, width, height = frame = enclosing(rects)
     check_size(width, height)
+    legend.refuse_misspellings(drawing)
     meanings = [
         {number: legend.meaning(symbol, layer.name, drawing) for number, symbol in layer.symbols.items()}
         for layer in drawing.layers
@@ -123,15 +148,15 @@ def interpret(drawing: Drawing, legend: Legend) -> Block:
         tiles[tiles == _BARE], bare = tileset.id(empty.tile.name), 0
     if bare or any(None in layer.values() for layer in meanings):
         raise ValueError(_unknown(drawing, meanings, bare))
-    for thing, cell, area, group, irregular in drawing.objects:
-        tile, things = legend.of_object(thing.kind, group, drawing)
+    for each in drawing.objects:
+        (thing, cell, area, _, irregular, *_), (tile, things) = each, legend.of_object(each, drawing)
         if cell is None and (tile or any(other.kind in KINDS for other in things)):
             raise ValueError(f"{thing.kind!r} cannot be placed without the TileSet; give tile_size=, in pixels")
         if irregular and (tile or Thing("room") in things):
             raise ValueError(f"{thing.kind!r} at {cell} is no upright rectangle; redraw it as rectangles, or as tiles")
         if cell and tile:
             tiles[_window(area or (*cell, 1, 1), frame)] = tileset.id(tile.name)
-        placed += [Placed(thing._replace(kind=other.kind), cell, area) for other in things]
+        placed += [Placed(thing._replace(kind=other.kind), cell, None if irregular else area) for other in things]
     parts = _sorted_out(placed, frame)
     origin = left + drawing.shift[0], top + drawing.shift[1]
     places_rooms = drawing.places_rooms or bool(parts["rooms"])
@@ -194,10 +219,13 @@ def _sorted_out(placed: Sequence[Placed], frame: Rect) -> dict[str, Any]:
             continue
         x, y = cell[0] - left, cell[1] - top
         inside = 0 <= x < width and 0 <= y < height
-        if kind == "room":
+        if kind == "room" or (area and (solid or kind == "crate") and kind not in LANDMARKS):
             rows, columns = _window(area or (*cell, 1, 1), frame)
             ys, xs = range(height)[rows], range(width)[columns]
-            rooms += [(xs[0], ys[0], len(xs), len(ys))] if xs and ys else []
+            if kind != "room":  # what is solid blocks every cell that it covers
+                entities += [(kind, u, v, tier, solid) for v in ys for u in xs]
+            elif xs and ys:
+                rooms.append((xs[0], ys[0], len(xs), len(ys)))
         elif kind not in LANDMARKS:
             entities += [(kind, x, y, tier, solid)] if inside else []
         elif not inside:

@@ -26,9 +26,9 @@ def characters(tiles: Iterable[Tile] = ()) -> dict[Symbol, Meaning]:
     return alphabet(by_character | {" ": STANDARD["void"]}, MARKERS, by_character["."])
 
 
-def text_layer(lines: Sequence[str]) -> Layer:
-    """Blank lines around the map are dropped, and short rows end in spaces."""
-    filled = [number for number, line in enumerate(lines) if line.strip()]
+def text_layer(lines: Sequence[str], spaces_count: bool = False) -> Layer:
+    """Blank lines around the map are dropped, but not rows of spaces if those count. Short rows end in spaces."""
+    filled = [number for number, line in enumerate(lines) if (line if spaces_count else line.strip())]
     if not filled:
         raise ValueError("the text is empty; draw a level with # for wall and . for floor")
     lines = lines[filled[0] : filled[-1] + 1]

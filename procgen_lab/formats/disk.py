@@ -48,6 +48,13 @@ def read_text(path: Path) -> str:
     return read_bytes(path).decode("utf-8-sig")
 
 
+def locate(reference: str, referrer: Path) -> Path:
+    """A file that another names. `res://` is the nearest folder with a project.godot, or else the referrer's own."""
+    projects = (folder for folder in referrer.absolute().parents if (folder / "project.godot").exists())
+    folder = next(projects, referrer.parent) if reference.startswith("res://") else referrer.parent
+    return folder / reference.removeprefix("res://")
+
+
 @dataclass
 class Request:
     """One file to read, and what the user has said about it."""

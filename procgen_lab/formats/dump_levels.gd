@@ -7,7 +7,8 @@
 ##
 ## `generate` takes a seed and must clear what it drew before. The global random stream is seeded just before it.
 ## Kept of `root` and the nodes below it: each TileMapLayer; each Marker2D, by its name (Start, Goal, Crate2...);
-## each instanced scene, by its file's name; and `root.rooms`, if that is an array of Rect2i.
+## each instanced scene, by its file's name; their metadata `kind`, `tier` and `solid`; and `root.rooms`, if that is
+## an array of Rect2i.
 extends RefCounted
 
 
@@ -44,19 +45,32 @@ static func describe(root: Node) -> Dictionary:
 			return _refuse("%s must have square tiles, of the same size as the other layers" % map.name)
 		var shift := Vector2i((grid.to_local(map.global_position) / Vector2(size)).round())
 		var data := Marshalls.raw_to_base64(map.tile_map_data) if map.tile_map_data else ""
-		level.layers.append({"path": _path(root, map), "shift": [shift.x, shift.y], "data": data})
+		level.layers.append({"path": _path(root, map), "shift": [shift.x, shift.y], "z": _z(map), "data": data})
 	for node: Node in nodes.slice(1):
-		if node is Marker2D or (node is Node2D and node is not TileMapLayer and node.scene_file_path):
+		if node is Node2D and (node is Marker2D or node.has_meta("kind") or _is_prop(node)):
 			if node is Marker2D and str(node.name).begins_with("@") and not node.has_meta("kind"):
 				return _refuse("Godot has renamed a marker %s; name it, and use add_child(marker, true)" % node.name)
 			var cell := grid.local_to_map(grid.to_local(node.global_position))
 			var named := _path(root, node) if node is Marker2D else node.scene_file_path.get_file().get_basename()
-			level.objects.append([node.get_meta("kind", named), [cell.x, cell.y]])
+			level.objects.append({
+				"kind": node.get_meta("kind", named), "name": str(node.name), "cell": [cell.x, cell.y],
+				"tier": node.get_meta("tier", 0), "solid": node.get_meta("solid", false),
+			})
 	if root.get("rooms") is Array:
 		for room: Variant in root.get("rooms"):
 			if room is Rect2i:
 				level.rooms.append([room.position.x, room.position.y, room.size.x, room.size.y])
 	return level
+
+
+## An instanced scene is one object, unless it has tile layers, which make it a part of the map.
+static func _is_prop(node: Node) -> bool:
+	return node.scene_file_path and not _living(node).any(func(part: Node) -> bool: return part is TileMapLayer)
+
+
+static func _z(item: CanvasItem) -> int:
+	var parent := item.get_parent() as CanvasItem
+	return item.z_index + (_z(parent) if parent and item.z_as_relative else 0)
 
 
 static func _refuse(reason: String) -> Dictionary:

@@ -6,7 +6,7 @@ import inspect
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,7 +15,16 @@ from procgen_lab.core.drawing import Drawing
 from procgen_lab.core.legend import Legend, interpret
 from procgen_lab.core.parameters import Parameter, Range, suggest
 from procgen_lab.core.tiles import Point
-from procgen_lab.formats.disk import SUFFIXES, FileError, Request, blamed_on, distrusted, read_bytes, write_files
+from procgen_lab.formats.disk import (
+    SUFFIXES,
+    FileError,
+    Request,
+    blamed_on,
+    distrusted,
+    locate,
+    read_bytes,
+    write_files,
+)
 from procgen_lab.level import Level
 
 type PathLike = str | os.PathLike[str]
@@ -89,37 +98,39 @@ def _module(path: Path) -> ModuleType:
 def level_files(folder_or_paths: PathLike | Iterable[PathLike]) -> list[Path]:
     """The files that `load_all` reads. Those of a folder or a pattern are sorted so that 2 comes before 10.
 
-    A folder's hidden files, tilesets and tileset images are left out, and so are its subfolders.
+    Hidden files, tilesets, tileset images and subfolders are left out.
     """
     if not isinstance(folder_or_paths, str | os.PathLike):
         return list(map(Path, folder_or_paths))
     where = Path(folder_or_paths)
     if where.is_dir():
-        found = list(_in_folder(where))
+        with os.scandir(where) as entries:
+            found = [where / entry.name for entry in entries if not entry.name.startswith(".") and not entry.is_dir()]
     elif not where.exists() and glob.escape(str(where)) != str(where):
-        found = list(map(Path, glob.glob(str(where), recursive=True)))  # noqa: PTH207 (Path.glob needs a relative one)
+        matches = glob.glob(str(where), recursive=True)  # noqa: PTH207 (Path.glob needs a relative pattern)
+        found = [path for path in map(Path, matches) if not path.is_dir()]
     else:
         where.stat()  # raises if there is no such file or folder
         return [where]
-    if not found:
+    if not (found := _levels_among(found)):
         raise FileError(f"{where}: no level files there; the formats are {' '.join(SUFFIXES)}")
     return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 
-def _in_folder(folder: Path) -> Iterator[Path]:
-    with os.scandir(folder) as entries:
-        paths = [folder / entry.name for entry in entries if not entry.name.startswith(".") and not entry.is_dir()]
-    suffixes = [path.suffix.lower() for path in paths]
-    referrers = (".json", ".tmx", ".tmj", ".tsx", ".tsj", ".tscn", ".tres") if ".png" in suffixes else (".json",)
+def _levels_among(paths: list[Path]) -> list[Path]:
+    """Without tilesets, and the images that other files here draw with."""
+    suffixes = {path: path.suffix.lower() for path in paths}
+    images = {path.resolve(): path for path in paths if suffixes[path] == ".png"}
+    referrers = (".json", ".tmx", ".tmj", ".tsx", ".tsj", ".tscn", ".tres") if images else (".json",)
     tilesets = set()
-    for path, suffix in zip(paths, suffixes, strict=True):
-        if suffix in referrers:
-            with blamed_on(path):
-                data = read_bytes(path)
-            images = re.findall(rb'(?:source=|path=|"image":\s*)"(?:[^"]*/)?([^"/]+)"', data)
-            tilesets |= {image.decode(errors="replace") for image in images}
-            tilesets |= {path.name} if re.search(rb'"type":\s*"tileset"', data) and b'"layers"' not in data else set()
-    return (p for p, suffix in zip(paths, suffixes, strict=True) if suffix in SUFFIXES and p.name not in tilesets)
+    for path in (path for path in paths if suffixes[path] in referrers):
+        with blamed_on(path):
+            data = read_bytes(path)
+        for image in re.findall(rb'(?:source=|path=|"image":\s*)"([^"\0]+\.(?:png|PNG))"', data):
+            tilesets.add(images.get(locate(image.decode(errors="replace").replace("\\/", "/"), path).resolve()))
+        if re.search(rb'"type":\s*"tileset"', data) and b'"layers"' not in data:
+            tilesets.add(path)
+    return [path for path in paths if suffixes[path] in SUFFIXES and path not in tilesets]
 
 
 def save(level: Level, path: PathLike, **options: Any) -> None:

@@ -77,7 +77,12 @@ class Flat:
         """A note on a cell holds for as long as the cell shows the same symbol, so the grid can be edited."""
         if notes is None:
             return Drawing([layer], known=known or self.known)
-        drawing = annotate(Drawing([]), notes)
+        drawing, (width, height) = annotate(Drawing([]), notes), integers(notes["size"], 2)
+        if layer.cells.shape != (height, width) and (notes["cells"] or notes["rooms"]):
+            raise ValueError(
+                f"its notes place rooms or entities on {width}x{height} cells, and the grid now has"
+                f" {layer.rect[2]}x{layer.rect[3]}; restore the size, or delete the notes"
+            )
         meanings = {**(known or self.known), **alphabet({}, self.markers, _floor(drawing.tiles)), **drawing.known}
         tiles = {tile.name: tile for tile in drawing.tiles}
         cells, symbols = layer.cells.astype(np.intp), dict(layer.symbols)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from procgen_lab.core.drawing import Drawing, Meaning, Symbol, Thing
+from procgen_lab.core.drawing import Drawing, Meaning, Symbol, Thing, as_number
 from procgen_lab.core.names import text_of
 from procgen_lab.core.seeds import as_seed
 from procgen_lab.core.tiles import STANDARD, Point, Tile
@@ -56,6 +56,12 @@ def below(limit: int, numbers: NDArray) -> NDArray[np.int64]:
 
 def as_thing(kind: Any, tier: Any = 0, solid: Any = False) -> Thing:
     return Thing(typed(kind, str), typed(tier, int), typed(solid, bool))
+
+
+def described(kind: Any, tier: Any, solid: Any) -> Thing:
+    """An object by its properties in an editor. A tier that is no whole number has some meaning of the game's own."""
+    whole = as_number(str(tier))
+    return as_thing(kind, whole if isinstance(whole, int) else 0, solid in (True, "true"))
 
 
 def as_tile(entry: Mapping[str, Any]) -> Tile:

@@ -7,7 +7,7 @@ from typing import Any
 
 from procgen_lab.checks import PLAYABLE
 from procgen_lab.core.paths import FOUR_WAY
-from procgen_lab.formats.disk import SUFFIXES, beside, blamed_on, write_files
+from procgen_lab.formats.disk import SUFFIXES, FileError, beside, blamed_on, write_files
 from procgen_lab.formats.files import PathLike, save
 from procgen_lab.formats.notes import VERSION
 from procgen_lab.level import CheckLike, Level, as_checks
@@ -88,5 +88,7 @@ def _save_folder(levels: Iterable[Level], folder: Path, suffix: str, options: di
         if folder.exists():
             folder.rmdir()
         draft.rename(folder)
+    except FileError as error:
+        raise FileError(str(error).replace(str(draft), str(folder))) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)

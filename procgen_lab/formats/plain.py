@@ -44,7 +44,8 @@ def read(request: Request) -> Iterator[Drawing]:
     lines = text.splitlines()
     if " " not in legend:  # the level is the same whether or not an editor has stripped its lines
         lines = list(map(str.rstrip, lines))
-    layer = text_layer(lines)
+    space = legend[" "].tile if " " in legend else None
+    layer = text_layer(lines, spaces_count=bool(space and space.walkable))
     if None in legend and " " not in legend:
         layer.symbols.update({number: None for number, symbol in layer.symbols.items() if symbol == " "})
     yield _TEXT.drawing(layer, notes, _CHARACTERS)

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from procgen_lab.formats.flat import Flat
 from procgen_lab.formats.notes import LABEL, compact, parse, typed
 from procgen_lab.level import Level
 
+_COLOUR_KEY = re.compile(r"#[0-9a-f]{6}|\d+,\d+,\d+(,255)?")
 _IMAGE = Flat(
     lambda tile: tile.colour.lower(),
     lambda: (f"#{number * 0x9E3779 % 2**24:06x}" for number in itertools.count(1)),
@@ -26,6 +28,9 @@ _IMAGE = Flat(
 
 
 def read(request: Request) -> Iterator[Drawing]:
+    if ... in (keys := request.legend.symbols):
+        for key in (key for key in keys if isinstance(key, str) and not _COLOUR_KEY.fullmatch(key)):
+            raise ValueError(f"the legend's key {key} is no colour; write '#rrggbb' or (r, g, b)")
     data = read_bytes(request.path)
     try:
         image = PngImageFile(io.BytesIO(data))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from procgen_lab.core.drawing import Drawing, Layer, Symbol
+from procgen_lab.core.drawing import Drawing, Layer, Symbol, as_number
 from procgen_lab.core.parameters import check_size
 from procgen_lab.core.text import MARKERS, characters
 from procgen_lab.formats.disk import Request, read_text
@@ -18,7 +18,6 @@ from procgen_lab.formats.notes import LABEL, compact
 from procgen_lab.level import Level
 
 _WORD = re.compile("(?!true$|false$|inf$|nan$)[a-z][a-z_]*", re.IGNORECASE)  # stays text in a spreadsheet
-_WHOLE_NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d*)?([eE]\+?0\d)?")
 _TABLE = Flat(
     lambda tile: tile.name if _WORD.fullmatch(tile.name) else None,
     lambda: (f"tile_{number}" for number in itertools.count(1)),
@@ -28,8 +27,7 @@ _KNOWN = characters() | _TABLE.known
 
 
 def _symbol(field: str) -> Symbol:
-    field = field.strip()
-    return int(float(field)) if _WHOLE_NUMBER.fullmatch(field) and float(field).is_integer() else field or None
+    return as_number(field.strip()) if field.strip() else None
 
 
 def read(request: Request) -> Iterator[Drawing]:
@@ -37,8 +35,8 @@ def read(request: Request) -> Iterator[Drawing]:
     lines = text.splitlines()
     if lines and lines[0].startswith("sep="):  # a hint for Excel
         lines[0] = ""
-    first = next((line for line in lines if line.strip()), "")
-    delimiter = max(",;\t", key=re.sub('"[^"]*"', "", first).count)
+    first = re.sub('"[^"]*"', "", next((line.strip(" ") for line in lines if line.strip()), ""))
+    delimiter = max(",;\t" if re.search("[,;\t]", first) else "|" if "|" in first else ", ", key=first.count)
     check_size(text.count(delimiter) // (len(lines) or 1) + 1, len(lines) or 1)  # before the slow part
     numbers: dict[str, int] = defaultdict(lambda: len(numbers))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -70,14 +68,14 @@ def read(request: Request) -> Iterator[Drawing]:
 
 
 def _has_header(layer: Layer, request: Request) -> bool:
-    """Words or column numbers above a grid of numbers, which a legend with `...` would take for tiles."""
+    """Column numbers, or words above a grid of numbers, which a legend with `...` would take for tiles."""
     top = [layer.symbols[number] for number in layer.cells[0].tolist()]
     rest = {layer.symbols[number] for number in np.unique(layer.cells[1:]).tolist()}
-    if not rest or any(isinstance(symbol, str) for symbol in rest):
-        return False
-    numbered = top == [None, *range(len(top) - 1)] or (top == list(range(len(top))) and len(top) > len(rest) + 1)
     unknown = [symbol for symbol in top if str(symbol) not in request.legend.symbols and symbol is not None]
-    return bool(numbered and unknown) or any(isinstance(symbol, str) for symbol in unknown)
+    if not rest or not unknown:
+        return False
+    numbered = top == [None, *range(len(top) - 1)] or (top == list(range(len(top))) and top[-1] not in rest)
+    return numbered or (str in map(type, unknown) and str not in map(type, rest))
 
 
 def write(level: Level, path: Path, *, notes: bool | None = None) -> dict[Path, bytes]:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from procgen_lab.core.drawing import Drawing, Layer, Placed, enclosing
 from procgen_lab.core.tiles import Point
 from procgen_lab.formats.disk import Request, read_text
-from procgen_lab.formats.notes import LABEL, annotate, as_thing, below, parse, tileset_name
+from procgen_lab.formats.notes import LABEL, annotate, below, described, parse, tileset_name
 from procgen_lab.formats.tiled_export import MAX_GID, write
 from procgen_lab.formats.tmx import Tree, from_xml
 
@@ -138,20 +138,24 @@ def _properties(owner: Mapping[str, Any]) -> dict[str, Any]:
 def _object(entry: Tree, tree: Tree, referred: Callable[[str], Tree], offset: complex, size: Point) -> Placed:
     """An object is in the cell of its centre. Its kind is its class, else its tile's class, else its name."""
     template: Tree = {}
+    lacks = ""
     if "template" in entry:
         file = referred(entry["template"])
+        lacks = "" if file else entry["template"]
         template = {"name": Path(entry["template"]).stem} | (file.get("object") or file.get("objects", [{}])[0])
     gid = int(entry.get("gid", 0)) & MAX_GID
     tile: Tree = {}
     alignment = "bottom" if tree["orientation"] == "isometric" else "bottomleft"
     if earlier := [tileset for tileset in tree.get("tilesets", ()) if int(tileset["firstgid"]) <= gid]:
-        tileset = earlier[-1] | (referred(earlier[-1]["source"]) if "source" in earlier[-1] else {})
+        source = earlier[-1].get("source")
+        tileset = earlier[-1] | (referred(source) if source else {})
+        lacks = source if source and not referred(source) else lacks
         tile = next((t for t in tileset.get("tiles", ()) if int(t["id"]) + int(tileset["firstgid"]) == gid), {})
         alignment = tileset.get("objectalignment", "unspecified").replace("unspecified", alignment)
-    names = [source.get(key) for source in (entry, template, tile) for key in ("class", "type")]
+    names = [owner.get(key) for owner in (entry, template, tile) for key in ("class", "type")]
     kind = next(filter(None, [*names, entry.get("name"), template.get("name")]), f"tile {gid}" if gid else "object")
     properties = _properties(tile) | _properties(template) | _properties(entry)
-    thing = as_thing(kind, int(properties.get("tier", 0)), properties.get("solid") in (True, "true"))
+    thing = described(kind, properties.get("tier"), properties.get("solid"))
 
     entry = template | entry
     pictured = "gid" in entry
@@ -167,7 +171,13 @@ def _object(entry: Tree, tree: Tree, referred: Callable[[str], Tree], offset: co
     if pictured and tree["orientation"] == "isometric":  # it stands on the near corner of its cell
         x, y = x - 0.5, y - 0.5
     half = complex(width / size[0], height / size[1]) / 2 * cmath.rect(1, angle)
-    left, top = round(x - abs(half.real)), round(y - abs(half.imag))
-    area = left, top, round(x + abs(half.real)) - left, round(y + abs(half.imag)) - top
+    (left, columns), (top, rows) = _covered(x, abs(half.real)), _covered(y, abs(half.imag))
     irregular = any(map(entry.get, _IRREGULAR)) or bool(width and height and float(entry.get("rotation", 0)) % 90)
-    return Placed(thing, (math.floor(x), math.floor(y)), area if min(area[2:]) > 0 else None, irregular=irregular)
+    details = irregular, entry.get("name", ""), "" if any(names) else lacks
+    return Placed(thing, (math.floor(x), math.floor(y)), (left, top, columns, rows), "", *details)
+
+
+def _covered(middle: float, half: float) -> tuple[int, int]:
+    """Along one axis, the first cell and the number of those whose centres lie inside; or else the middle one."""
+    first, end = math.floor(middle - half + 0.5), math.ceil(middle + half - 0.5)
+    return (first, end - first) if end > first else (math.floor(middle), 1)

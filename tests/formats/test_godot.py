@@ -43,6 +43,8 @@ def load(tmp_path):
     def load(text, *args, tileset=TILESET, **options):
         (tmp_path / "project.godot").touch()
         (tmp_path / "levels").mkdir(exist_ok=True)
+        (tmp_path / "props").mkdir(exist_ok=True)
+        (tmp_path / "props/box.tscn").write_text('[gd_scene format=4]\n[node name="Box" type="Node2D"]')
         (tmp_path / "levels/a.tscn").write_text(text)
         if tileset:
             (tmp_path / "tiles.tres").write_text(tileset)
@@ -202,3 +204,82 @@ func _ready():
         assert level.walkable.tolist() == [[rng.randi() % 2 == 0 for _ in range(6)]]
         assert (level.origin, level.block.canvas(0).start, level.rooms.tolist()) == ((-3, 5), (2, 0), [[1, 0, 2, 1]])
     assert empty.problems[0].check == "has_floor"
+
+
+def cells(*each):
+    return f'tile_map_data = PackedByteArray("{base64.b64encode(packed(*each)).decode()}")\ntile_set = ExtResource("1")'
+
+
+TILES = '[gd_scene format=4]\n[ext_resource type="TileSet" path="res://tiles.tres" id="1"]\n'
+COMPOSED = {
+    "tiles.tres": TILESET,
+    "gate.tscn": '[gd_scene format=4]\n[node name="Gate" type="Node2D"]\nmetadata/solid = true\nmetadata/tier = 2',
+    "walls.tscn": f"""{TILES}[node name="Wing" type="Node2D"]
+z_index = 1
+[node name="Walls" type="TileMapLayer" parent="."]
+{cells((0, 0, 0, 1))}
+[node name="Goal" type="Marker2D" parent="."]
+position = Vector2(48, 16)""",
+    "base.tscn": f"""{TILES}[ext_resource type="PackedScene" path="res://walls.tscn" id="2"]
+[node name="Base" type="Node2D"]
+position = Vector2(32, 0)
+[node name="East" parent="." instance=ExtResource("2")]
+position = Vector2(96, 0)
+[node name="Floor" type="TileMapLayer" parent="."]
+{cells(*((x, 0) for x in range(6)))}
+[node name="Plain" type="Node" parent="."]
+[node name="Start" type="Marker2D" parent="Plain"]
+position = Vector2(48, 16)""",
+    "heir.tscn": """[gd_scene format=4]
+[ext_resource type="PackedScene" path="res://base.tscn" id="1"]
+[ext_resource type="PackedScene" path="res://gate.tscn" id="2"]
+[node name="Heir" instance=ExtResource("1")]
+[node name="East" parent="." index="0"]
+position = Vector2(128, 0)
+[node name="Bars" parent="." instance=ExtResource("2")]
+position = Vector2(80, 16)""",
+}
+
+
+@pytest.fixture
+def composed(tmp_path):
+    for name, text in COMPOSED.items():
+        (tmp_path / name).write_text(text + "\n")
+    return tmp_path
+
+
+def test_instanced_and_inherited_scenes_are_part_of_the_map(composed):
+    assert lab.load(composed / "base.tscn", LEGEND).to_text() == "S..#E."
+    heir = lab.load(composed / "heir.tscn", LEGEND)
+    assert (heir.to_text(), heir.entities.to_numpy().tolist()) == ("S.C.#E", [["gate", 2, 0, 2]])
+    assert lab.load(composed / "heir.tscn", LEGEND | {"Bars": "key"}).entities["kind"].tolist() == ["key"]
+    (composed / "walls.tscn").unlink()
+    with pytest.warns(UserWarning, match="instances res://walls.tscn, which is missing"):
+        lab.load(composed / "base.tscn", LEGEND)
+
+
+def test_the_engine_composes_those_scenes_alike(composed):
+    shutil.copy(DUMP_SCRIPT, composed)
+    script = """
+func _ready():
+    var root = load("res://heir.tscn").instantiate()
+    add_child(root)
+    await preload("res://dump_levels.gd").dump(root, func(_seed): pass, [1], "user://levels.json")
+    print(FileAccess.get_file_as_string("user://levels.json"))"""
+    (composed / "levels.json").write_text(json.dumps(*engine(composed, script)))
+    theirs, ours = (lab.load(composed / name, LEGEND) for name in ("levels.json", "heir.tscn"))
+    assert (theirs.to_text(), theirs.entities.to_numpy().tolist()) == (ours.to_text(), [["gate", 2, 0, 2]])
+
+
+def test_scenes_that_instance_each_other_without_end_are_refused(tmp_path):
+    def instancing(other, count):
+        nodes = "".join(f'[node name="N{i}" parent="." instance=ExtResource("1")]\n' for i in range(count))
+        return f'[gd_scene]\n[ext_resource path="{other}.tscn" id="1"]\n[node name="R" type="TileMapLayer"]\n{nodes}'
+
+    for depth in range(10):
+        (tmp_path / f"{depth}.tscn").write_text(instancing(depth + 1, 12))
+    with pytest.raises(FileError, match="past the limit of 200,000 nodes"):
+        lab.load(tmp_path / "0.tscn")
+    (tmp_path / "a.tscn").write_text(instancing("a", 1))
+    with pytest.raises(FileError, match="damaged"):
+        lab.load(tmp_path / "a.tscn")

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import procgen_lab as lab
+from procgen_lab import generators as g
 from procgen_lab.formats import FileError, level_files
 from tests.support import drawn
 
@@ -98,7 +99,9 @@ def test_numbers_mean_nothing_without_a_legend(load):
     assert level.to_text() == "##~\nSE#"
 
 
-@pytest.mark.parametrize("text", ["a,b\n1,0", "My level,\n1,0", ",0,1,2\n0,1,1,0", "0,1,2,3\n1,1,0,1"])
+@pytest.mark.parametrize(
+    "text", ["a,b\n1,0", "My level,\n1,0", ",0,1,2\n0,1,1,0", "0,1,2,3\n1,1,0,1", "0,1,2\n1,0,1", ",0,1\n0,#,."]
+)
 def test_a_header_is_not_taken_for_tiles(load, text):
     with pytest.raises(FileError, match="line 1 looks like a header"):
         load("a.csv", text, {0: "floor", ...: "wall"})
@@ -149,3 +152,32 @@ def test_what_is_not_there_is_named(tmp_path):
         lab.load(tmp_path)
     with pytest.raises(FileNotFoundError, match=r"a\.txt"):
         lab.load(tmp_path / "a.txt")
+
+
+def test_a_key_matches_however_its_number_or_colour_is_written(load, tmp_path):
+    for key in "00", 0.0, 0:
+        assert load("a.csv", "01,00,01", {key: "floor", ...: "wall"}).to_text() == "#S#"
+    with pytest.raises(ValueError, match="two meanings"):
+        load("a.csv", "0", {"00": "floor", 0: "wall"})
+    Image.fromarray(np.array([[False, True]])).save(path := tmp_path / "a.png")
+    assert lab.load(path, {(255, 255, 255, 255): "floor", ...: "wall"}).to_text() == "#S"
+    for key in "#fff", "white", 255:
+        with pytest.raises(FileError, match="is no colour"):
+            lab.load(path, {key: "floor", ...: "wall"})
+
+
+def test_rows_of_spaces_count_where_a_space_is_floor(load):
+    assert load("a.txt", "\n   \n # \n   \n\n", {" ": "floor"}).walkable.sum() == 8
+
+
+@pytest.mark.parametrize("text", ["1 0 1\n0 0 1 \n", "1|0|1\n0|0|1", "1.0e+00 0.0e+00 1.0e+00\n0 0 1"])
+def test_spaces_or_bars_between_cells(load, text):
+    assert load("a.csv", text, {0: "floor", ...: "wall"}).walkable.tolist() == [[0, 1, 0], [1, 1, 0]]
+
+
+def test_only_the_image_that_is_referred_to_is_taken_for_a_tileset(tmp_path):
+    lab.save_pack([g.bsp()(1), g.bsp()(2)], tmp_path / "pack", suffix=".tmx")
+    lab.save(drawn("S.E"), tmp_path / "cave.png")
+    (tmp_path / "art.tres").write_text('[ext_resource path="res://art/cave.png"]')
+    assert level_files(tmp_path) == [tmp_path / "cave.png"]
+    assert [path.suffix for path in level_files(tmp_path / "**")] == [".png", ".tmx", ".tmx"]

@@ -116,6 +116,9 @@ def test_a_grid_with_notes_can_be_edited(tmp_path):
     path.write_text(path.read_text().replace("S''E", "#S'E"))
     level = lab.load(path)
     assert (level.to_text(), list(level.entities["kind"])) == ("#S'E", ["bat"])
+    path.write_text("####\n" + path.read_text())
+    with pytest.raises(FileError, match="on 4x1 cells, and the grid now has 4x2"):
+        lab.load(path)
 
 
 @pytest.mark.parametrize("suffix", [".tscn", ".tmx"])

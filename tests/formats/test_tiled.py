@@ -78,6 +78,32 @@ def test_objects_get_their_kind_from_tilesets_templates_and_the_legend(load, tmp
     assert (level.to_text(), len(level.entities)) == ("SkC##E", 2)
 
 
+def test_an_object_whose_tileset_or_template_is_missing_is_not_taken_to_be_harmless(load):
+    for entry, file, kind in ('gid="7" y="32"', "things.tsx", "tile 7"), ('template="box.tx"', "box.tx", "box"):
+        objects = f'<tileset firstgid="5" source="things.tsx"/><objectgroup><object {entry} x="32"/></objectgroup>'
+        with pytest.raises(FileError, match=f"{file}, which says what '{kind}' is, is missing"):
+            load(layer("Floor", ["111"]) + objects, LEGEND)
+        assert not load(layer("Floor", ["111"]) + objects, LEGEND | {kind: "crate"}).walkable[0, 1]
+
+
+def test_a_legend_knows_an_object_by_its_name_too_and_points_out_a_near_miss(load):
+    objects = '<object name="Player" type="spawn" x="40" y="8"/><object name="Exit" type="spawn" x="8" y="8"/>'
+    body = layer("Walls", ["1111"]) + f"<objectgroup>{objects}</objectgroup>"
+    assert load(body, LEGEND | {"Player": "start", "Exit": "goal", "Other map's": None}).to_text() == "ES.."
+    with pytest.raises(FileError, match="nothing is named 'player', but the legend lacks 'Player'"):
+        load(body, LEGEND | {"player": "start"})
+    with pytest.raises(FileError, match="nothing is named 'Wals', but the legend lacks 'Walls'"):
+        load(body, {"Wals": {...: "wall"}, ...: "floor"})
+
+
+@pytest.mark.parametrize("kind", ["fence", "crate", "gate"])
+def test_a_thin_barrier_has_no_holes(load, kind):
+    properties = '<properties><property name="solid" value="true"/><property name="tier" value="gold"/></properties>'
+    barrier = f'<object type="{kind}" x="34" width="4" height="96">{properties * (kind == "gate")}</object>'
+    level = load(layer("Floor", ["111"] * 3) + f"<objectgroup>{barrier}</objectgroup>", LEGEND | {"fence": "wall"})
+    assert level.walkable.tolist() == [[True, False, True]] * 3
+
+
 def test_the_name_of_a_layer_covers_its_objects(load):
     objects = '<object x="32" width="64" height="32"/><object name="Moat" x="96" width="32" height="32"/>'
     body = layer("Floor", ["1111"]) + f'<objectgroup name="Collision">{objects}</objectgroup>'
