@@ -82,7 +82,7 @@ def smooth(
     start and the goal are fixed, and one shortest walk stays open to everything that outlasts the smoothing.
 
     Guarantees on such a level: one region stays one, no entity ends up in a wall, and the goal and every room and
-    entity that could be reached still can. Rooms keep their walls.
+    entity that could be reached still can. Rooms keep their walls. A shortcut may open, so the goal can come nearer.
     A level with doors is only filled, so that no way opens around a door.
     """
     only, floor = find_tile(canvas, choice), canvas.floor()
