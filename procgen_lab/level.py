@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pprint import pformat
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -51,13 +51,13 @@ class _Metrics(Mapping[str, float]):
 
     _standard: ClassVar = {metric.name: metric for metric in built_in_metrics.STANDARD}
 
-    def __init__(self, block: Block) -> None:
-        self._block = block
+    def __init__(self, block: Block, movement: Movement) -> None:
+        self._block, self._movement = block, movement
 
     def __getitem__(self, name: str) -> float:
         if name not in self._standard:
             raise KeyError(f"{name!r} is no standard metric (level.measure has more); {suggest(name, self._standard)}")
-        return float(self._standard[name].compute(self._block, FOUR_WAY)[0])
+        return float(self._standard[name].compute(self._block, self._movement)[0])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._standard)
@@ -77,6 +77,7 @@ class Level:
     seed: int | None = None
     recipe: Recipe | None = None
     name: str | None = None  # of the file that it came from, or of the step that made this stage
+    movement: Movement = FOUR_WAY  # for its checks, metrics and distances; in a study, the study's
 
     @cached_property
     def tiles(self) -> Tiles:
@@ -154,22 +155,29 @@ class Level:
     @property
     def metrics(self) -> Mapping[str, float]:
         """Every standard metric. An undefined one is NaN."""
-        return _Metrics(self.block)
+        return _Metrics(self.block, self.movement)
 
-    def measure(self, metric: MetricLike, movement: Movement = FOUR_WAY) -> float:
+    def measure(self, metric: MetricLike, movement: Movement | None = None) -> float:
         """Any one metric, such as `"span"`."""
-        return float(as_metric(metric, self).compute(self.block, _MOVEMENT.accept(movement))[0])
+        return float(as_metric(metric, self).compute(self.block, self._or_own(movement))[0])
 
     @cached_property
     def corridors(self) -> NDArray[np.int64]:
         """Each corridor's number of cells."""
         return _read_only(find_regions(trace(pack(self.block.canvas(0).floor()))[0]).sizes)
 
-    def distance(self, a: Point, b: Point, movement: Movement = FOUR_WAY) -> float | None:
+    def distance(self, a: Point, b: Point, movement: Movement | None = None) -> float | None:
         """The length of the shortest walk, or `None` if there is none."""
         a, b = self._cell("a", a), self._cell("b", b)
-        length = distances(self.block.canvas(0).walkable(), a, _MOVEMENT.accept(movement))[b[1], b[0]]
+        length = distances(self.block.canvas(0).walkable(), a, self._or_own(movement))[b[1], b[0]]
         return length.item() if length >= 0 else None
+
+    def _or_own(self, movement: Movement | None) -> Movement:
+        return self.movement if movement is None else _MOVEMENT.accept(movement)
+
+    def moving(self, movement: Movement) -> Level:
+        """This level with another `movement`."""
+        return self if movement == self.movement else replace(self, movement=_MOVEMENT.accept(movement))
 
     def _cell(self, name: str, point: Point) -> Point:
         x, y = Parameter(name, Point).accept(point)
@@ -177,9 +185,9 @@ class Level:
             raise ValueError(f"{name}={point} is off this {self.width}x{self.height} map; points are (x, y) from 0")
         return x, y
 
-    def validate(self, checks: Iterable[CheckLike] = PLAYABLE, movement: Movement = FOUR_WAY) -> list[Problem]:
+    def validate(self, checks: Iterable[CheckLike] = PLAYABLE, movement: Movement | None = None) -> list[Problem]:
         """The level's problems: none if it passes."""
-        adapted, movement = as_checks(checks, self), _MOVEMENT.accept(movement)
+        adapted, movement = as_checks(checks, self), self._or_own(movement)
         failed = judge(adapted, self.block, movement)[:, 0] == FAILS
         problems = []
         for check in itertools.compress(adapted, failed):
@@ -228,7 +236,7 @@ class Level:
         return self.fingerprint
 
     def __reduce__(self) -> Any:
-        return Level, (self.block, self.seed, self.recipe, self.name)
+        return Level, (self.block, self.seed, self.recipe, self.name, self.movement)
 
     def __repr__(self) -> str:
         source = f" from {self.recipe!r}, seed {self.seed}" if self.recipe else f" {self.name!r}" if self.name else ""
@@ -254,17 +262,20 @@ def from_text(text: str, tiles: Iterable[Tile] = ()) -> Level:
     return Level(read_text(text, Tileset(tiles).values()))
 
 
-def _level_at(block: Block, i: int) -> Level:
+def _level_at(block: Block, i: int, movement: Movement) -> Level:
     """A copy, so that it can be kept while later steps edit the block."""
     one = slice(i, i + 1)
     states = block.states[one].copy()
     arrays = block.tiles[one].copy(), states, block.rooms[one].copy(), block.entities[one].copy()
     measured = {key: values[one] for key, values in block.measured.items()}
-    return Level(Block(block.tileset, *arrays, block.origin, block.places_rooms, {}, measured), states["seed"].item())
+    copy = Block(block.tileset, *arrays, block.origin, block.places_rooms, {}, measured)
+    return (block.as_level(copy) if block.as_level else Level(copy, states["seed"].item())).moving(movement)
 
 
 def _asking(level: Level | None) -> Asking:
-    return Asking(_level_at) if level is None else Asking(lambda block, i: level, raises=True)
+    if level is None:
+        return Asking(_level_at)
+    return Asking(lambda block, i, movement: level.moving(movement), raises=True)
 
 
 def as_checks(checks: Iterable[CheckLike], level: Level | None = None) -> Sequence[Check]:

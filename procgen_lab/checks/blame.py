@@ -45,7 +45,8 @@ class Onset(NamedTuple):
 
 def blame(check: Check, finding: Finding, block: Block, movement: Movement, onset: Onset) -> Problem:
     """The problem that a check has found in the one level of this block."""
-    answers = (fewest(trial, finding.cut_off) for trial in _trials(check, block, movement, onset.before))
+    judge = (finding.cut_off and finding.cut_off.restored) or check
+    answers = (fewest(trial, finding.cut_off) for trial in _trials(judge, block, movement, onset.before))
     cause = next(filter(None, answers), finding.cause)
     words = [onset.words] if onset.words else []
     if cause and cause != finding.cells:

@@ -25,10 +25,11 @@ class CutOff(NamedTuple):
     what: str
     targets: NDArray[np.int64]
     size: int | None = None  # of the body, if the check sets it
+    restored: Check | None = None  # tells when reach is restored, if the check itself asks for more than that
 
     @classmethod
-    def of_goal(cls, goal: Point, size: int | None = None) -> CutOff:
-        return cls("the goal", np.array([(*goal, 0)]), size)
+    def of_goal(cls, goal: Point, size: int | None = None, restored: Check | None = None) -> CutOff:
+        return cls("the goal", np.array([(*goal, 0)]), size, restored)
 
 
 class Finding(NamedTuple):

@@ -97,7 +97,9 @@ def rooms_reachable(block: Block, movement: Movement) -> Verdicts:
 def _boss_near(block: Block, movement: Movement, min_steps: int) -> Finding:
     steps, goal = reach(block, movement)["boss_distance"][0], landmark(block, "goal") or (0, 0)
     if np.isnan(steps):
-        return Finding(f"the goal at {goal} cannot be reached", (goal,), cut_off=CutOff.of_goal(goal))
+        return Finding(
+            f"the goal at {goal} cannot be reached", (goal,), cut_off=CutOff.of_goal(goal, None, boss_far(0))
+        )
     canvas = block.canvas(0)
     if goal == landmark(block, "start") and len(canvas.rooms) > 1 and canvas.goal == NOWHERE:
         return Finding("no other room is in reach to hold the goal", (goal,))

@@ -18,9 +18,9 @@ from procgen_lab.metrics import Metric, named
 
 
 class Asking(NamedTuple):
-    """`level_at(block, i)` gives a function its level. Unless `raises`, an exception only marks that level."""
+    """`level_at(block, i, movement)` gives a function its level. Unless `raises`, an exception only marks that one."""
 
-    level_at: Callable[[Block, int], Any]
+    level_at: Callable[[Block, int, Movement], Any]
     raises: bool = False
 
 
@@ -34,11 +34,11 @@ class Plain:
         inner = getattr(self.function, "func", self.function)  # of a partial
         return getattr(inner, "__name__", type(inner).__name__)
 
-    def _over(self, block: Block, read: Callable[[Any], float], results: NDArray) -> NDArray:
+    def _over(self, block: Block, movement: Movement, read: Callable[[Any], float], results: NDArray) -> NDArray:
         """An answer of the wrong kind always raises: that is a fault of the function, and not of one level."""
         for i in np.flatnonzero(block.states["status"] == OK).tolist():
             try:
-                answer = self.function(self.asking.level_at(block, i))
+                answer = self.function(self.asking.level_at(block, i, movement))
             except Exception as error:
                 if self.asking.raises:
                     raise
@@ -57,7 +57,7 @@ class PlainMetric(Plain):
     """The function returns a number, or `None` where that is undefined."""
 
     def __call__(self, block: Block, movement: Movement) -> NDArray:
-        return self._over(block, self._number, np.full(len(block), np.nan))
+        return self._over(block, movement, self._number, np.full(len(block), np.nan))
 
     def _number(self, answer: Any) -> float:
         if answer is None:
@@ -77,10 +77,10 @@ class PlainCheck(Plain, Check):
     built_in = False
 
     def judge(self, block: Block, movement: Movement) -> Verdicts:
-        return self._over(block, self._verdict, np.full(len(block), DOES_NOT_APPLY, np.int8))
+        return self._over(block, movement, self._verdict, np.full(len(block), DOES_NOT_APPLY, np.int8))
 
     def explain(self, block: Block, movement: Movement) -> Finding:
-        finding = self._finding(self.function(self.asking.level_at(block, 0)))
+        finding = self._finding(self.function(self.asking.level_at(block, 0, movement)))
         if finding is None:
             return Finding(f"{self.name} failed, then passed the same level: it must depend on the level alone")
         return Finding(finding.reason, self._points(finding.cells, block), self._points(finding.cause, block))

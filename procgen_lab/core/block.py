@@ -41,6 +41,7 @@ class Block:
     messages: dict[int, str] = field(default_factory=dict)  # by row
     measured: dict[Hashable, NDArray] = field(default_factory=dict)  # forgotten when a step runs
     reel: tuple[Tiles, NDArray[np.int64]] = _NO_FRAMES
+    as_level: Callable[[Block], Any] | None = None  # gives one of its levels the seed and the recipe that it came from
 
     @classmethod
     def of_tiles(cls, tileset: Tileset, tiles: Tiles, states: NDArray[np.void], **details: Any) -> Block:
@@ -150,7 +151,9 @@ class Block:
     def __getstate__(self) -> tuple[dict[str, Any], list[str]]:
         """Another process has to be told the names behind the codes."""
         used = np.arange(self.entities.shape[1]) < self.states["entities"][:, None]
-        return vars(self) | {"measured": {}}, [text_of(kind) for kind in np.unique(self.entities[used][:, KIND])]
+        return vars(self) | {"measured": {}, "as_level": None}, [
+            text_of(kind) for kind in np.unique(self.entities[used][:, KIND])
+        ]
 
     def __setstate__(self, state: tuple[dict[str, Any], list[str]]) -> None:
         vars(self).update(state[0])

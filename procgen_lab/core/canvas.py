@@ -23,13 +23,21 @@ STATE = np.dtype(
         for name in (
             *("row", "seed", "attempts"),  # its place among the seeds asked for; the seed in use, after any retries
             *("status", "reason", "reason_a", "reason_b"),
-            *("rooms", "entities"),  # how many were added, which may be more than there are slots
+            *("rooms", "entities"),  # how many of the slots are in use
+            *("rooms_full", "entities_full"),  # these tell of an `OutOfSlots` even if the step has caught it
             *("start_x", "start_y", "goal_x", "goal_y"),  # -1 until a step sets them
             *("moments", "frame_every", "frames"),
         )
     ],
     align=True,
 )
+
+
+class OutOfSlots(Exception):
+    """There is no space for another room or entity, so the block must be made again with more.
+
+    It stops the step at once, which might otherwise wait for ever for a count to rise.
+    """
 
 
 @kernel(checked=False)
@@ -127,9 +135,11 @@ class Canvas(NamedTuple):
         if min(x, y, width - 1, height - 1, self.width - x - width, self.height - y - height) < 0:
             raise ValueError("add_room needs a rectangle that has cells and lies on the map")
         slots, i = self.room_slots, self.state["rooms"]
+        if i == len(slots):
+            self.state["rooms_full"] = 1
+            raise OutOfSlots
         self.state["rooms"] = i + 1
-        if i < len(slots):  # if not, the level is made again with more slots
-            slots[i, 0], slots[i, 1], slots[i, 2], slots[i, 3] = x, y, width, height
+        slots[i, 0], slots[i, 1], slots[i, 2], slots[i, 3] = x, y, width, height
 
     @property
     def entities(self) -> NDArray[np.int64]:
@@ -141,21 +151,22 @@ class Canvas(NamedTuple):
         if not self.holds(x, y):
             raise IndexError("add_entity needs a cell on the map")
         slots, i = self.entity_slots, self.state["entities"]
+        if i == len(slots):
+            self.state["entities_full"] = 1
+            raise OutOfSlots
         self.state["entities"] = i + 1
-        if i < len(slots):
-            slots[i, KIND], slots[i, X], slots[i, Y], slots[i, TIER] = code(kind), x, y, tier
-            slots[i, SOLID] = solid or code(kind) == CRATE
+        slots[i, KIND], slots[i, X], slots[i, Y], slots[i, TIER] = code(kind), x, y, tier
+        slots[i, SOLID] = solid or code(kind) == CRATE
 
     def keep_entities(self, keep: Mask) -> None:
         """Remove the entities for which `keep` is false."""
         slots, kept = self.entity_slots, 0
-        if self.state["entities"] <= len(slots):  # an overflow must stay visible
-            for i in range(self.state["entities"]):
-                if keep[i]:
-                    for column in range(slots.shape[1]):
-                        slots[kept, column] = slots[i, column]
-                    kept += 1
-            self.state["entities"] = kept
+        for i in range(self.state["entities"]):
+            if keep[i]:
+                for column in range(slots.shape[1]):
+                    slots[kept, column] = slots[i, column]
+                kept += 1
+        self.state["entities"] = kept
 
     # Start and goal
 

@@ -90,7 +90,7 @@ class Parameter:
         return _is_plain(self.type)
 
     def accept(self, value: Any) -> Any:
-        """The value in its plain form: a NumPy number as Python's, a list as a tuple."""
+        """The value in its plain form: a NumPy number as Python's, a list as a tuple or else as a copy."""
         try:
             return self._convert(value, self.type)
         except ParameterError as error:
@@ -125,7 +125,9 @@ class Parameter:
             return tuple(map(self._convert, items, kinds, strict=True))
         elif kind is not Any and isinstance(cls := origin or kind, type) and not isinstance(value, cls):
             raise ParameterError(f"is of type {type(value).__name__}; use a {cls.__name__}")
-        return value
+        if isinstance(value, np.ndarray):
+            (value := value.copy()).flags.writeable = False
+        return unshared(value)
 
     def _number(self, value: Any, kind: type) -> Any:
         if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < math.inf:
@@ -139,6 +141,13 @@ class Parameter:
         if high < value:
             raise ParameterError(f"is too large; use {high:,} or less")
         return kind(value)
+
+
+def unshared(value: Any) -> Any:
+    """A copy of a list, a dict or a set, so that no one can change a recipe through it."""
+    if type(value) is dict:
+        return {key: unshared(item) for key, item in value.items()}
+    return type(value)(map(unshared, value)) if type(value) in (list, set) else value
 
 
 def _is_plain(kind: Any) -> bool:
@@ -208,8 +217,10 @@ def _declare(cls: Callable[..., Declared], pickled: bytes) -> Declared:
 
 
 def same(value: Any, other: Any) -> bool:
-    """As `==`, but an array is the same only as itself."""
-    return value is other or (not any(isinstance(it, np.ndarray) for it in (value, other)) and value == other)
+    """As `==`, but with one answer for arrays too."""
+    if isinstance(value, np.ndarray) or isinstance(other, np.ndarray):
+        return type(value) is type(other) and value.dtype == other.dtype and np.array_equal(value, other)
+    return value is other or value == other
 
 
 def _spell(value: Any) -> str:

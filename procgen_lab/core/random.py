@@ -125,6 +125,16 @@ class Stream(NamedTuple):
     starts: Words
 
 
+class _Spawner(np.random.SeedSequence):
+    """Lets `rng.spawn()` follow the stream as it stands, and so the level's seed."""
+
+    words: Words
+
+    def spawn(self, n_children: int) -> list[Any]:
+        self.words[3] += 1
+        return np.random.SeedSequence(self.words.tolist()).spawn(n_children)
+
+
 def open_stream(kind: StreamKind, seeds: Seeds) -> Stream:
     words = seeds.view(np.uint64)[:, None]
     if kind == "godot":
@@ -132,8 +142,8 @@ def open_stream(kind: StreamKind, seeds: Seeds) -> Stream:
         return Stream(godot, godot.words, _seeded(words))
     # A new Generator for each level would cost more than most steps. SFC64's whole state is five words, which NumPy
     # lets us address: three of noise, a counter, and a buffered half word, left empty.
-    bits = np.random.SFC64(0)
-    state = np.ctypeslib.as_array((ctypes.c_uint64 * 5).from_address(bits.ctypes.state_address))
+    bits = np.random.SFC64(spawner := _Spawner(0))
+    state = spawner.words = np.ctypeslib.as_array((ctypes.c_uint64 * 5).from_address(bits.ctypes.state_address))
     starts = np.zeros((len(seeds), 5), np.uint64)
     starts[:, :3] = scramble(scramble(words) + GOLDEN * np.arange(1, 4, dtype=np.uint64))
     starts[:, 3] = 1

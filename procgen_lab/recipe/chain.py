@@ -16,7 +16,7 @@ from procgen_lab.core.seeds import Seed, Seeds, derive, seed_or_fresh
 from procgen_lab.level import CheckLike, Level, as_checks
 from procgen_lab.recipe.sweep import Sweep
 from procgen_lab.retry import Batch, Retry, retry
-from procgen_lab.steps import OutOfSlots, Step, Watcher
+from procgen_lab.steps import RunAgain, Step, Watcher
 
 
 class GaveUp(RuntimeError):
@@ -87,19 +87,29 @@ class Recipe:
         self._require_generator()
         while True:
             try:
-                return self._run(fresh_states(seeds), watch)
-            except OutOfSlots:
+                return self._signed(self._run(fresh_states(seeds), watch), seeds)
+            except RunAgain:
                 continue
+
+    def _signed(self, batch: Batch, seeds: Seeds | None = None) -> Batch:
+        """Let a user's check see each level as `self(seed)` would give it. `seeds` are those asked for, by row."""
+
+        def as_level(one: Block) -> Level:
+            return Level(one, int(one.states["seed"][0] if seeds is None else seeds[one.states["row"][0]]), self)
+
+        for block in batch.blocks:
+            block.as_level = as_level
+        return batch
 
     def _run(self, states: np.ndarray, watch: Watcher | None) -> Batch:
         *earlier, last = self.steps
         if not earlier:
             return Batch(last.generate(states, watch))
-        make = functools.partial(Recipe(tuple(earlier))._run, watch=None)
+        before = Recipe(tuple(earlier))
         occurrence = sum(step.name == last.name for step in earlier[1:])
         if isinstance(last, Retry):
-            return last.repeat(make, states, occurrence)
-        batch = make(states)
+            return last.repeat(lambda tried: before._signed(before._run(tried, None)), states, occurrence)
+        batch = before._run(states, None)
         batch.blocks = [
             result
             for block in batch.blocks

@@ -1,6 +1,7 @@
 """Sweeps: a recipe for each combination of some parameters' values."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +11,22 @@ if TYPE_CHECKING:
     from procgen_lab.recipe.chain import Recipe
 
 
+def _tidied(values: list[Any]) -> list[Any]:
+    """Without the dust of `np.arange`, so that a query for 0.4 finds its rows.
+
+    >>> _tidied([0.39999999999999997, 1 / 3, "a"])
+    [0.4, 0.3333333333333333, 'a']
+    """
+    dust = 8 * math.ulp(max((abs(it) for it in values if isinstance(it, float)), default=0))
+    return [round(it, 10) + 0 if isinstance(it, float) and abs(round(it, 10) - it) < dust else it for it in values]
+
+
 def _axis(base: Recipe, name: str, options: Iterable[Any]) -> dict[str, Any]:
     """Each different value under its label. Values that print alike, as two levels may, are numbered."""
     if isinstance(options, str) or not isinstance(options, Iterable):
         raise ParameterError(f"{name}={options!r} is one value; vary takes a list, such as [{options!r}]")
     axis: dict[str, Any] = {}
-    for value in map(base.locate(name)[1].accept, options):
+    for value in map(base.locate(name)[1].accept, _tidied(list(options))):
         label, count = f"{name}={value}", 1
         while not same(axis.setdefault(label, value), value):
             count += 1

@@ -1,5 +1,6 @@
 """Generators that return an array, whose shape is known only once they have run."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from procgen_lab.core.tracebacks import describe
 from procgen_lab.steps.definition import StepDefinition
 
 
-def collect(definition: StepDefinition, arguments: tuple, tileset: Tileset, states: NDArray[np.void]) -> list[Block]:
+def collect(
+    definition: StepDefinition, arguments: Callable[[], tuple], tileset: Tileset, states: NDArray[np.void]
+) -> list[Block]:
     """Make a level for each state, and group the levels by their shape."""
     stream = open_stream(definition.stream, states["seed"].copy())
     groups: dict[tuple[int, ...], dict[int, NDArray[np.uint8]]] = {}
@@ -22,7 +25,7 @@ def collect(definition: StepDefinition, arguments: tuple, tileset: Tileset, stat
     for i in range(len(states)):
         stream.state[:] = stream.starts[i]
         try:
-            tiles = _as_tiles(definition, tileset, definition.runner(stream.rng, *arguments))
+            tiles = _as_tiles(definition, tileset, definition.runner(stream.rng, *arguments()))
         except NumbaError:
             raise  # the generator does not compile
         except Exception as error:

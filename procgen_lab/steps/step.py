@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from procgen_lab.core.block import Block
-from procgen_lab.core.canvas import OK
-from procgen_lab.core.parameters import ParameterError, call_with, check_size
+from procgen_lab.core.canvas import OK, OutOfSlots
+from procgen_lab.core.parameters import ParameterError, call_with, check_size, same, unshared
 from procgen_lab.core.random import Stream, open_stream
 from procgen_lab.core.seeds import Seeds
 from procgen_lab.core.tiles import DUNGEON, Tileset
@@ -24,17 +24,17 @@ type Watcher = Callable[[Block], None]
 _CELLS_PER_SLOT = 100  # a first guess at how many rooms or entities a level needs space for
 
 
-class OutOfSlots(Exception):
-    """A step added more rooms or entities than there was space for. It has asked for more: run the block again."""
+class RunAgain(Exception):
+    """A step ran out of slots, and has asked for more."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Step:
     """A definition with a value for each parameter."""
 
     definition: StepDefinition
     values: Mapping[str, Any]
-    slots: list[int] = field(default_factory=lambda: [0, 0], compare=False)  # for rooms and entities, as found needed
+    slots: list[int] = field(default_factory=lambda: [0, 0])  # for rooms and entities, as found needed
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", MappingProxyType(dict(self.values)))
@@ -74,10 +74,15 @@ class Step:
             values = tuple(self.values[key] if it.is_plain else None for key, it in self.definition.parameters.items())
         return self._hook("prepare"), *values
 
+    def _own_arguments(self) -> tuple[Any, ...]:
+        """For one level, whose step may shuffle a list. What was prepared is too dear to copy."""
+        prepared = int("prepare" in self.definition.options)
+        return *self.arguments[:prepared], *map(unshared, self.arguments[prepared:])
+
     def generate(self, states: NDArray[np.void], watch: Watcher | None = None) -> list[Block]:
         """Make a level for each state, from the stream of its very seed."""
         if self.definition.returns_tiles:
-            return collect(self.definition, self.arguments, self.tileset, states)
+            return collect(self.definition, self._own_arguments, self.tileset, states)
         tiles = np.full((len(states), *self.size[::-1]), next(iter(self.tileset)), np.uint8)
         details = {
             "origin": self.values.get("origin", (0, 0)),
@@ -93,11 +98,19 @@ class Step:
         if self.definition.over_blocks:
             return self.definition.runner(block, seeds, *self.arguments)
         guess = 32 + block.tiles[0].size // _CELLS_PER_SLOT
-        rooms, entities = guess * block.places_rooms, guess * (not self.definition.generates)
-        block.reserve(max(rooms, self.slots[0]), max(entities, self.slots[1]))
+        block.reserve(max(guess * block.places_rooms, self.slots[0]), max(guess, self.slots[1]))
         if watch:
             watch(block)
-        stream = open_stream(self.definition.stream, seeds)
+        self._edit(block, open_stream(self.definition.stream, seeds))
+        for which, (full, slots) in enumerate((("rooms_full", block.rooms), ("entities_full", block.entities))):
+            if block.states[full].any():
+                self.slots[which] = max(self.slots[which], 32, 4 * slots.shape[1])
+                raise RunAgain
+        if not self.definition.built_in:
+            self._audit(block)
+        return [block]
+
+    def _edit(self, block: Block, stream: Stream) -> None:
         cursor = np.zeros(1, np.int64)
         loop = self._compiled_loop if self.definition.compiled else self._plain_loop
         loop(block, cursor + len(block), stream)  # over no levels: a step that does not compile is no seed's failure
@@ -105,16 +118,11 @@ class Step:
             try:
                 loop(block, cursor, stream)
                 break
+            except OutOfSlots:
+                break
             except Exception as error:
                 block.fail(cursor[0], describe(error))
                 cursor += 1
-        needed = int(block.states["rooms"].max()), int(block.states["entities"].max())
-        if needed[0] > block.rooms.shape[1] or needed[1] > block.entities.shape[1]:
-            self.slots[:] = max(2 * needed[0], self.slots[0]), max(2 * needed[1], self.slots[1])
-            raise OutOfSlots
-        if not self.definition.built_in:
-            self._audit(block)
-        return [block]
 
     def _compiled_loop(self, block: Block, cursor: NDArray[np.int64], stream: Stream) -> None:
         self.definition.runner(block.arrays, cursor, *stream, self.arguments)
@@ -122,7 +130,7 @@ class Step:
     def _plain_loop(self, block: Block, cursor: NDArray[np.int64], stream: Stream) -> None:
         for i in (np.flatnonzero(block.states["status"][cursor[0] :] == OK) + cursor[0]).tolist():
             cursor[0], stream.state[:] = i, stream.starts[i]
-            if isinstance(self.definition.runner(block.canvas(i), stream.rng, *self.arguments), np.ndarray):
+            if isinstance(self.definition.runner(block.canvas(i), stream.rng, *self._own_arguments()), np.ndarray):
                 raise TypeError(f"{self.name} returned an array, which is ignored; edit canvas.tiles in place")
 
     def _audit(self, block: Block) -> None:
@@ -138,6 +146,11 @@ class Step:
         for i in block.strays():
             if sound[i]:
                 block.fail(i, f"{self.name} moved a room or an entity off the map")
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Step) or self.definition != other.definition:
+            return False
+        return all(same(value, other.values[name]) for name, value in self.values.items())
 
     def __hash__(self) -> int:
         return hash(self.definition)

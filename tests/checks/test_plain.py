@@ -128,3 +128,25 @@ def test_a_misspelt_metric_gets_a_suggestion():
 def test_a_movement_must_be_one():
     with pytest.raises(lab.ParameterError, match="use a Movement"):
         LEVEL.distance((0, 0), (1, 1), "always")
+
+
+def test_a_function_sees_the_same_level_in_a_study_as_outside_it():
+    def blocked(level):
+        return level.stages[0].walkable.sum() - level.walkable.sum() + level.seed
+
+    recipe = (g.rooms() | p.crates(placement="anywhere")).retry()
+    outside = [recipe(seed).measure(blocked) for seed in range(1, 21)]
+    assert lab.study(recipe, 20, metrics=[blocked]).table["blocked"].tolist() == outside
+    assert lab.study(map(recipe, range(1, 21)), metrics=[blocked]).table["blocked"].tolist() == outside
+    assert outside[0] == 1 + len(recipe(1).entities)
+
+
+def test_a_function_and_a_rows_level_move_as_the_study_does():
+    def walk(level):
+        return level.metrics["boss_distance"]
+
+    level, slanting = drawn("S../.../..E"), lab.Movement("always")
+    study = lab.study([level], metrics=[walk], movement=slanting)
+    found = study.table["walk"].item(), walk(study.levels()[0]), level.measure(walk, slanting)
+    assert found == pytest.approx([8**0.5] * 3)
+    assert walk(level) == 4

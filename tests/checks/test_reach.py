@@ -115,3 +115,7 @@ def test_two_enemies_in_one_cell():
 def test_a_goal_that_falls_on_the_start_says_why():
     level = furnished("...#...", rooms=[(0, 0, 3, 1), (4, 0, 3, 1)])
     assert reasons(level, [checks.boss_far()]) == ["no other room is in reach to hold the goal"]
+
+
+def test_a_crate_is_blamed_for_a_goal_that_would_be_too_near_anyway():
+    assert [problem.cause for problem in drawn("S.C.E").problems] == [((2, 0),)]

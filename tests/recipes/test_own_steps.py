@@ -1,3 +1,4 @@
+import contextlib
 import pickle
 from typing import Annotated
 
@@ -136,3 +137,52 @@ def test_a_room_that_was_never_placed_is_an_error(compiled):
     assert (g.rooms() | shrine(index=-1))(3).entities[["x", "y"]].to_numpy().tolist() == [rooms[-1, :2].tolist()]
     with pytest.raises(lab.StepError, match="IndexError"):
         (g.rooms() | shrine(index=len(rooms)))(3)
+
+
+def until_enough(canvas, rng, *, width: int = 30, height: int = 30):
+    while len(canvas.rooms) < 200:
+        canvas.add_room(1, 1, 2, 2)
+    while len(canvas.entities) < 300:
+        canvas.add_entity("coin", 1, 1)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_step_may_add_until_it_has_enough(compiled):
+    level = lab.generator(compiled=compiled)(until_enough)()(1)
+    assert (len(level.rooms), len(level.entities)) == (200, 300)
+
+
+def test_a_step_that_catches_every_exception_loses_nothing():
+    @lab.step
+    def coins(canvas, rng):
+        for _ in range(500):
+            with contextlib.suppress(Exception):
+                canvas.add_entity("coin", 1, 1)
+
+    assert len((g.rooms() | coins())(1).entities) == 500
+
+
+def test_spawned_streams_follow_the_seed_alone():
+    @lab.generator
+    def layers(rng):
+        (first, second), (third,) = rng.spawn(2), rng.spawn(1)
+        assert len({first.random(), second.random(), third.random()}) == 3
+        return first.random((12, 12)) < 0.7
+
+    table = lab.study(layers(), 50, workers=1).table
+    assert table["fingerprint"].tolist() == [layers()(seed).fingerprint for seed in range(1, 51)]
+    assert table["fingerprint"].is_unique
+
+
+def test_nothing_can_change_a_recipe_through_its_list_or_array():
+    @lab.generator
+    def shuffled(rng, *, widths: list[int], heights: np.ndarray):
+        rng.shuffle(widths)
+        return np.ones((heights[0], widths[0]), bool)
+
+    widths, heights = [3, 4, 5, 6], np.array([2])
+    recipe = shuffled(widths=widths, heights=heights)
+    before = [recipe(seed) for seed in range(8)]
+    assert recipe == shuffled(widths=widths, heights=heights)
+    widths[:], heights[0] = [9], 9
+    assert [recipe(seed) for seed in reversed(range(8))] == before[::-1]
