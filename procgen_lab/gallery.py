@@ -1,5 +1,6 @@
 """Many levels on one sheet."""
 
+import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -72,7 +73,7 @@ class Gallery(Sequence[Level]):
 
     def __getitem__(self, index: Any) -> Any:
         if not isinstance(index, slice):
-            return self.levels[index]
+            return self.levels[operator.index(index)]
         return replace(self, levels=self.levels[index], captions=self.captions and self.captions[index])
 
     def _captions(self, levels: Sequence[Level]) -> list[str]:

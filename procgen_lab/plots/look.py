@@ -29,7 +29,7 @@ INK, GREY = "#22262f", "#737985"
 ASIDE: dict[str, Any] = {"fontsize": 8, "color": GREY}  # the lettering of a note
 HEAT = LinearSegmentedColormap.from_list("heat", ["#f1f6e4", "#a5d9c0", "#3fa7c4", "#215fa6", "#151f57"])
 WIDTH = 9.6  # inches, of a figure of several panels
-MAX_PANELS = 16
+MAX_PANELS = 30
 
 _DOTS_PER_INCH, _SCREEN_DOTS_PER_INCH = 168, 96
 _STYLE: dict[Any, Any] = {

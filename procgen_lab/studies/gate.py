@@ -104,7 +104,7 @@ class Gate:
             n, failed, rate, low, high = sample.rate(sample.failed)
             noun = "levels" if isinstance(sample.source, Collection) else "seeds"
             line = f"{failed} of {n} {noun} failed: {percent(rate)} (95% interval {between(low, high)})"
-            yield self._which(name) + line
+            yield self._which(name) + line + ", widened as neighbouring seeds give related levels" * sample.correlated
             if self.max_rate is not None:
                 within, needed = bounds[name] <= self.max_rate, seeds_needed(self.max_rate, self.confidence)
                 bound = f"the one-sided {100 * self.confidence:g}% bound, {percent(bounds[name])},"

@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from procgen_lab.core.parameters import Parameter, Range, suggest
+from procgen_lab.core.paths import FOUR_WAY
 from procgen_lab.gallery import Gallery
 from procgen_lab.level import Level
 from procgen_lab.studies.overview import overview
 from procgen_lab.studies.page import Page, Shown
-from procgen_lab.studies.running.rows import Collection, Questions, Source
+from procgen_lab.studies.running.rows import Collection, Questions, Source, Traits
 from procgen_lab.studies.statistics import diversity, reasons, sweeps
 from procgen_lab.studies.statistics.comparison import MAX_COMPARED, Comparison, Comparisons
 from procgen_lab.studies.statistics.means import defined
@@ -53,8 +54,9 @@ class Study(Shown):
         rejected: _Frame | None = None,
         notes: Sequence[str] = (),
         complete: bool = True,
+        traits: Mapping[str, Traits] | None = None,
     ) -> None:
-        self._table, self._rejected = table, rejected
+        self._table, self._rejected, self._traits = table, rejected, traits or {}
         self.recipes, self.questions = recipes, questions
         self.checks = tuple(checks or [check.name for check in (questions.checks if questions else ())])
         self.metrics = tuple(metrics or [metric.name for metric in (questions.metrics if questions else ())])
@@ -86,7 +88,9 @@ class Study(Shown):
         for name, rows in table.groupby("recipe", observed=True).indices.items():
             together = rows[-1] - rows[0] + 1 == len(rows)
             part = table.iloc[rows[0] : rows[-1] + 1] if together else table.iloc[rows]
-            samples[str(name)] = Sample(str(name), part, self.recipes.get(str(name)), self.metrics)
+            part = part if part["seed"].is_monotonic_increasing else part.sort_values("seed", kind="stable")
+            name = str(name)
+            samples[name] = Sample(name, part, self.recipes.get(name), self.metrics, self._traits.get(name))
         return samples
 
     @property
@@ -167,6 +171,8 @@ class Study(Shown):
             picked: Any = self.table.eval(query, level=1) if query is not None else self.table["passed"] | True
         except pd.errors.UndefinedVariableError as error:
             raise ValueError(f"query={query!r}: {error}; the columns are {', '.join(self.table.columns)}") from None
+        except SyntaxError:
+            picked = None
         if not isinstance(picked, pd.Series) or not pd.api.types.is_bool_dtype(picked):
             raise ValueError(f"query={query!r} is not a condition; write one such as 'boss_distance < 20'")
         return self.levels_at(np.flatnonzero(picked.to_numpy(bool, na_value=False) & (self.table["status"] == "ok")))
@@ -176,10 +182,10 @@ class Study(Shown):
 
         def place(row: int) -> tuple[Sample, int]:
             sample = self.samples[self.table["recipe"].iat[row]]
-            return sample, int(sample.rows.index.searchsorted(row))
+            return sample, int(sample.seeds.searchsorted(self.table["seed"].iat[row]))
 
         def level(row: int) -> Level:
-            return Sample.level(*place(row))
+            return Sample.level(*place(row)).moving(self.questions.movement if self.questions else FOUR_WAY)
 
         def caption(row: int) -> str:
             sample, position = place(row)
@@ -227,7 +233,9 @@ class Study(Shown):
 
         For "failure_rate", or the name of a check, the mean is the share of levels that fail.
         """
-        return sweeps.estimates(self, metric)
+        if len(names := as_names(metric, [FAILURE_RATE])) != 1:
+            raise ValueError(f"sweep takes one metric, not {len(names)}; call it for each, or see summary()")
+        return sweeps.estimates(self, names[0])
 
     def importance(self, metrics: Names = None) -> pd.DataFrame:
         """Which varied parameters matter: the share of each metric's variance that would go if one were held still.
@@ -242,13 +250,15 @@ class Study(Shown):
         (x,), (y,) = self.metric_names(x), self.metric_names(y)
         return ExpressiveRange(self.pick(recipes), x, y, bins)
 
-    def diversity(self, reference: Iterable[Level] | None = None, *, size: int = 3, levels: int = 100) -> pd.DataFrame:
+    def diversity(
+        self, reference: Level | Iterable[Level] | None = None, *, size: int = 3, levels: int = 100
+    ) -> pd.DataFrame:
         """How varied each recipe is: its `distinct` levels, and the `size` x `size` patterns of its first `levels`.
 
         `within` is the mean divergence between the patterns of two of its levels, and `reference` that between one of
         its levels and the reference levels together. Each runs from 0, alike, to 1, nothing shared.
         """
-        reference = None if reference is None else list(reference)
+        reference = None if reference is None else [reference] if isinstance(reference, Level) else list(reference)
         rows = [diversity.measure(sample, reference, size, levels) for sample in self.samples.values()]
         return self._by_recipe(rows, list(rows[0]) if rows else [])
 

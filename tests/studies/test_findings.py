@@ -165,3 +165,25 @@ def test_levels_from_files_go_by_their_names(tmp_path):
     assert study.reasons().loc[("drawn", "boss_far"), "level_name"] == "walled.txt"
     assert "walled.txt: the goal at (13, 0) cannot be reached" in str(study)
     assert "level 1: " in str(lab.study([drawn("S#E")]))
+
+
+def test_the_order_of_a_list_of_levels_changes_no_interval():
+    levels = [g.rooms()(seed) for seed in range(1, 401)]
+    ordered = sorted(levels, key=lambda level: level.metrics["floor_share"])
+    assert lab.study(ordered).failure_rates().equals(lab.study(levels).failure_rates())
+    assert lab.study(ordered).levels()[0] == ordered[0]
+    unseeded = lab.study([lab.from_text(level.to_text()) for level in ordered])
+    assert not unseeded.sample("levels").correlated
+
+
+def test_a_sweep_keeps_none_and_drops_the_dust_of_arange():
+    @lab.generator
+    def strip(rng, *, length: int | None = None):
+        return np.ones((1, length or 9), bool)
+
+    def cells(level):
+        return level.width
+
+    swept = lab.study(strip().vary(length=[None, 5]), 2, metrics=[cells]).sweep(cells)
+    assert swept["mean"].to_dict() == {"None": 9, 5: 5}
+    assert len(lab.study(g.caves().vary(wall_chance=np.arange(0.3, 0.55, 0.05)), 3).levels("wall_chance == 0.4")) == 3

@@ -274,3 +274,17 @@ def test_a_study_killed_at_a_random_moment_resumes_to_the_same_table(tmp_path, k
         assert_same(lab.study(what, 5000, store=folder), expected)
         assert_same(lab.open_study(folder), expected)
     assert 0 < max(found) < 10_000
+
+
+def test_a_store_opened_without_its_code_gives_the_same_statistics(tmp_path):
+    @lab.generator(correlated=True)
+    def static(rng, *, fill: float = 0.7):
+        return rng.random((12, 12)) < fill
+
+    unseeded = [[lab.from_text(static()(seed + first).to_text()) for seed in range(40)] for first in (100, 200)]
+    what = {"sparse": static(), "dense": static(fill=0.8), "mine": unseeded[0], "theirs": unseeded[1]}
+    live, opened = lab.study(what, 40, store=tmp_path), lab.open_study(tmp_path)
+    assert opened.failure_rates().equals(live.failure_rates())
+    assert opened.compare().table.equals(live.compare().table)
+    assert opened.compare("sparse", "dense").fixed == live.compare("sparse", "dense").fixed != []
+    assert not opened.compare("mine", "theirs").paired

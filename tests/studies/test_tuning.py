@@ -1,5 +1,6 @@
 from typing import Annotated
 
+import numpy as np
 import pytest
 
 import procgen_lab as lab
@@ -75,3 +76,18 @@ def test_choices_are_tried_and_a_parameter_that_does_not_matter_stays_as_it_was(
 def test_mistakes_are_named(targets, parameters, words):
     with pytest.raises(ValueError, match=words):
         lab.tune(g.rooms(), targets, parameters, **QUICK)
+
+
+def test_a_pair_is_a_range_for_a_number_that_may_be_none():
+    @lab.generator
+    def strip(rng, *, length: int | None = None):
+        return np.ones((1, length or 9), bool)
+
+    tuned = lab.tune(strip(), {"span": 5}, {"length": (2, 12)}, checks=[], seeds=2, confirm=20)
+    assert tuned.setting == {"length": 6}
+
+
+def test_too_few_seeds_to_confirm_are_not_blamed_on_a_target():
+    tuned = lab.tune(g.bsp(), {}, {"min_leaf": [8, 10]}, enough=0.999, seeds=5, confirm=100)
+    assert (tuned.found, tuned.obstacle) == (False, None)
+    assert "100 seeds cannot show" in tuned.sentence

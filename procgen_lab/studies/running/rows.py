@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,9 @@ from procgen_lab.core.seeds import Seed, Seeds, seed_array
 from procgen_lab.level import Level
 from procgen_lab.metrics import Metric
 from procgen_lab.metrics.fingerprint import fingerprint
+from procgen_lab.recipe import Recipe
 from procgen_lab.retry import REJECTION, Batch
+from procgen_lab.steps import Step
 
 
 class Source(Protocol):
@@ -53,10 +55,29 @@ class Collection:
         for block, group in zip(blocks, groups.values(), strict=True):
             block.states["row"] = list(group)
             block.states["seed"], block.states["attempts"] = seeds[block.states["row"]], 1
+            block.as_level = lambda one: self(one.states["seed"].item())
         return Batch(blocks)
 
     def __repr__(self) -> str:
         return f"<{len(self.seeds):,} levels>"
+
+
+class Traits(NamedTuple):
+    """What statistics must know of a source. A store keeps it, so that its rows say the same without their code."""
+
+    seeded: bool = True  # and not merely numbered
+    correlated: bool = False
+    generator: str | None = None  # its name; a seed means nothing from one generator to another
+
+    @classmethod
+    def of(cls, source: Source | None) -> Traits:
+        if not isinstance(source, Recipe):
+            return cls(source.has_seeds if isinstance(source, Collection) else True)
+        first = source.steps[0]
+        correlated = any(step.definition.options.get("correlated") for step in source.steps if isinstance(step, Step))
+        return cls(
+            True, correlated, first.definition.call_name if isinstance(first, Step) else str(first.level.fingerprint)
+        )
 
 
 @dataclass(frozen=True)

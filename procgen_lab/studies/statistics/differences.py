@@ -9,8 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from procgen_lab.recipe import Recipe
-from procgen_lab.studies.running.rows import Collection
 from procgen_lab.studies.statistics.dependence import inflation
 from procgen_lab.studies.statistics.means import Mean, defined
 from procgen_lab.studies.statistics.sample import FAILURE_RATE, Sample
@@ -43,16 +41,11 @@ def holm(p: NDArray) -> NDArray:
 
 
 class Pair:
-    """Two samples, with the rows of `b` put in the order of those of `a` if they have the same seeds."""
+    """Two samples, which are paired if they have the same seeds."""
 
     def __init__(self, a: Sample, b: Sample) -> None:
-        self.a, self.b = a, b
-        self.order: slice | NDArray = slice(None)
-        seeded = all(each.source.has_seeds for each in (a, b) if isinstance(each.source, Collection))
-        self.paired = seeded and np.array_equal(a.seeds, b.seeds)
-        if seeded and not self.paired and np.array_equal(np.sort(a.seeds), np.sort(b.seeds)):
-            self.paired, self.order = True, pd.Index(b.seeds).get_indexer(pd.Index(a.seeds))
-        self.failed = a.failed, b.failed[self.order]
+        self.a, self.b, self.failed = a, b, (a.failed, b.failed)
+        self.paired = a.traits.seeded and b.traits.seeded and np.array_equal(a.seeds, b.seeds)
 
     def difference(self, x: NDArray, y: NDArray, reach: float, rates: bool = False) -> Mean:
         """Of the means. Seeds that the two treat alike say nothing of how far apart others are: `reach` does."""
@@ -103,14 +96,12 @@ class Pair:
 
     def table(self, metrics: Sequence[str]) -> pd.DataFrame:
         rows = [self.row(self.failed[0].astype(float), self.failed[1].astype(float), rates=True)]
-        rows += [self.row(self.a.values(metric), self.b.values(metric)[self.order]) for metric in metrics]
+        rows += [self.row(self.a.values(metric), self.b.values(metric)) for metric in metrics]
         return pd.DataFrame(rows, pd.Index([FAILURE_RATE, *metrics], name="measure"))
 
     def changed_seeds(self) -> tuple[list[int], list[int]] | tuple[None, None]:
-        """A seed means nothing from one generator to another."""
-        sources = self.a.source, self.b.source
-        firsts = [getattr(each.steps[0], "definition", each.steps[0]) for each in sources if isinstance(each, Recipe)]
-        if not self.paired or len(firsts) < 2 or firsts[0] != firsts[1]:
+        """Those fixed, and those newly broken."""
+        if not self.paired or not self.a.traits.generator or self.a.traits.generator != self.b.traits.generator:
             return None, None
         x, y = self.failed
         return self.a.seeds[x & ~y].tolist(), self.a.seeds[y & ~x].tolist()

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from procgen_lab.core.parameters import suggest
 from procgen_lab.studies.page import Page, Shown
 from procgen_lab.studies.statistics.bins import Bins, tally_pairs
 from procgen_lab.studies.statistics.rates import percent
@@ -58,7 +59,12 @@ class ExpressiveRange(Shown):
 
     def distance(self, a: str, b: str) -> float:
         """The Jensen-Shannon distance between two recipes' histograms, from 0 to 1."""
-        return math.sqrt(divergence(self.counts[a], self.counts[b]))
+        return math.sqrt(divergence(self._of(a), self._of(b)))
+
+    def _of(self, name: str) -> NDArray:
+        if name not in self.counts:
+            raise ValueError(f"there is no recipe named {name!r} here; {suggest(str(name), self.counts)}")
+        return self.counts[name]
 
     def distances(self) -> pd.DataFrame:
         """The `distance` between every two recipes."""
@@ -67,7 +73,7 @@ class ExpressiveRange(Shown):
 
     def noise(self, name: str) -> float:
         """The distance between random halves of one recipe's levels. A distance under this may be chance alone."""
-        counts = self.counts[name].ravel()
+        counts = self._of(name).ravel()
         if not counts.any():
             return math.nan
         halves = np.random.default_rng(0).binomial(counts, 0.5, (20, len(counts)))

@@ -11,8 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from procgen_lab.level import Level
-from procgen_lab.recipe import Recipe
-from procgen_lab.studies.running.rows import Collection, Source
+from procgen_lab.studies.running.rows import Collection, Source, Traits
 from procgen_lab.studies.statistics.dependence import inflation, looks_correlated
 from procgen_lab.studies.statistics.means import Mean, defined, limits_of
 from procgen_lab.studies.statistics.rates import exact_interval
@@ -50,9 +49,14 @@ class Estimate(NamedTuple):
 @dataclass(eq=False)
 class Sample:
     name: str
-    rows: pd.DataFrame
+    rows: pd.DataFrame  # in the order of their seeds
     source: Source | None
     metrics: Sequence[str]
+    stored: Traits | None = None
+
+    @cached_property
+    def traits(self) -> Traits:
+        return self.stored or Traits.of(self.source)
 
     def values(self, column: str) -> NDArray[np.float64]:
         return self.rows[column].to_numpy(np.float64, na_value=np.nan)
@@ -77,10 +81,8 @@ class Sample:
     @cached_property
     def correlated(self) -> bool:
         """Whether neighbouring seeds give related levels, because a step says so or because the rows show it."""
-        steps = self.source.steps if isinstance(self.source, Recipe) else ()
-        if any(step.definition.options.get("correlated") for step in steps if hasattr(step, "definition")):
-            return True
-        return looks_correlated(map(self.values, ("passed", *self.metrics)))
+        columns = map(self.values, ("passed", *self.metrics))
+        return self.traits.correlated or (self.traits.seeded and looks_correlated(columns))
 
     @cached_property
     def _inflation(self) -> float:
@@ -104,9 +106,8 @@ class Sample:
     def label(self, position: int) -> str:
         """What to call one of these rows: by its seed, or in a list of levels by its name or else its place."""
         seed = int(self.seeds[position])
-        if not isinstance(self.source, Collection):
-            return f"seed {seed}"
-        return self.source.names.get(seed) or f"{'seed' if self.source.has_seeds else 'level'} {seed}"
+        names = self.source.names if isinstance(self.source, Collection) else {}
+        return names.get(seed) or f"{'seed' if self.traits.seeded else 'level'} {seed}"
 
     def level(self, position: int) -> Level:
         """The level of one of these rows, made again."""

@@ -18,7 +18,8 @@ def _settings(study: Study) -> pd.DataFrame:
     """A column for each varied parameter. If the study has several sweeps, their names are one more."""
     if not study.settings:
         raise ValueError("this study varies no parameter; make one with lab.study(recipe.vary(name=[...]))")
-    settings = pd.DataFrame(list(study.settings.values()), list(study.settings))
+    rows = [{key: "None" if it is None else it for key, it in each.items()} for each in study.settings.values()]
+    settings = pd.DataFrame(rows, list(study.settings))
     sweeps = [name.rpartition(f": {next(iter(setting))}=")[0] for name, setting in study.settings.items()]
     return settings.assign(recipe=sweeps) if len(set(sweeps)) > 1 else settings
 

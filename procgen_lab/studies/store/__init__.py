@@ -69,6 +69,7 @@ def open_study(folder: str | os.PathLike[str], recipes: Subjects | None = None) 
         rejected=rejected,
         notes=notes,
         complete=all(count >= manifest.planned[name] for name, count in counts.items()),
+        traits={name: entry.traits for name, entry in manifest.recipes.items()},
     )
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from procgen_lab.formats.trees import Tree, Unresolved, from_tree, to_tree
 from procgen_lab.studies.running.identity import digest
 from procgen_lab.studies.running.plan import Plan
-from procgen_lab.studies.running.rows import Collection, Questions
+from procgen_lab.studies.running.rows import Collection, Questions, Traits
 from procgen_lab.studies.running.table import Layout, Table, label
 
 NAME = "_manifest.json"  # readers of Parquet folders pass over names that start with _ or .
@@ -30,19 +30,20 @@ class Entry:
     text: str
     tree: Tree
     code: str
+    traits: Traits
 
     @classmethod
     def of(cls, value: Any, text: str) -> Entry:
         if isinstance(value, Collection):
             levels = [(seed, value(seed).fingerprint, value(seed).tileset) for seed in value.seeds.tolist()]
-            return cls(text, {"own": "a list of levels"}, digest(levels))
+            return cls(text, {"own": "a list of levels"}, digest(levels), Traits.of(value))
         own: list[Any] = []
         tree = to_tree(value, own)
-        return cls(text, tree, digest(own) if own else "")
+        return cls(text, tree, digest(own) if own else "", Traits.of(value))
 
     @classmethod
     def read(cls, fields: dict[str, Any]) -> Entry:
-        return cls(fields["text"], fields["tree"], fields["code"])
+        return cls(fields["text"], fields["tree"], fields["code"], Traits(*fields["traits"]))
 
     def difference(self, new: Entry) -> str | None:
         if self.tree != new.tree and _up_to_date(self.tree) != new.tree:

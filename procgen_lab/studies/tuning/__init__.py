@@ -34,7 +34,8 @@ class Tuning(Shown):
 
     `rate` is the share of its levels that meet every target, from `low` to `high`, and `table` has each target alone;
     these and `study` come from seeds that the search never saw. `found` says whether the rate is surely enough; if
-    not, `obstacle` names the target in the way. `trials` has every setting tried, with its rate on the search's seeds.
+    not, `obstacle` names the target in the way, if any. `trials` has every setting tried, with its rate on the
+    search's seeds.
     """
 
     recipe: Recipe
@@ -120,6 +121,9 @@ def _report(best: Trial, trials: list[Trial], aims: list[Target], study: Study, 
     outcome = f"{percent(together.rate)} of levels meet every target"
     if found:
         obstacle, sentence = None, f"{outcome} at {', '.join(f'{k}={v!r}' for k, v in best.setting.items())}."
+    elif together.rate >= enough:
+        doubt = f"{counted(together.n, 'seed')} cannot show that the rate is surely {percent(enough)} or more"
+        obstacle, sentence = None, f"{outcome}, but {doubt}; raise confirm, or lower enough."
     else:
         obstacle, why = _obstacle(trials, aims, sample, study, enough)
         sentence = f"No setting will surely do: at best {outcome}, and enough is {percent(enough)}. {why}"

@@ -108,6 +108,6 @@ class Search:
         index, parameter = self.base.locate(name)
         value, options = self.base.steps[index].values[parameter.name], self.space[name]
         if isinstance(options, range):
-            return min(max(value - options.start, 0), len(options) - 1)
+            return min(max(int(value or 0) - options.start, 0), len(options) - 1)
         distances = [abs(option - value) if parameter.type in (int, float) else option != value for option in options]
         return int(np.argmin(distances))

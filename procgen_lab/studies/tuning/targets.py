@@ -101,12 +101,13 @@ def _options(parameter: Parameter, given: Any) -> Sequence[Any]:
         given = list(parameter.choices) or ([False, True] if parameter.type is bool else _declared(parameter))
     if isinstance(given, str) or not isinstance(given, Iterable) or not (values := list(map(parameter.accept, given))):
         raise ParameterError(f"{parameter.name}={given!r} gives nothing to try; write (low, high), or a list of values")
-    if not isinstance(given, tuple) or parameter.type not in (int, float):
+    kinds = set(map(type, values))
+    if not isinstance(given, tuple) or parameter.choices or not kinds <= {int, float}:
         return values
     if len(values) != 2 or values[0] >= values[1]:
         raise ParameterError(f"{parameter.name}={given!r} is no range; write (low, high), or a list of values")
     low, high = values
-    if parameter.type is int:
+    if kinds == {int}:
         return range(low, high + 1)
     digits = 2 - math.floor(math.log10(high - low))
     return np.unique(np.linspace(low, high, 2001).round(digits).clip(low, high)).tolist()
