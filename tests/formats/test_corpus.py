@@ -10,7 +10,7 @@ from procgen_lab.formats import FileError
 from tests.support import corpus
 
 PAINTED = {...: "floor", None: "void"}
-pytestmark = pytest.mark.filterwarnings("ignore:.*TileSet was not found")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(TileSet was not found|which is missing)")
 
 
 def test_every_level_file_loads():

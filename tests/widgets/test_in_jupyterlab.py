@@ -129,8 +129,14 @@ def test_a_click_on_a_bin_shows_levels_from_that_bin_and_one_can_be_inspected(pa
     cell = output(page, "browse")
     spot = cell.get_by_role("button", name=re.compile(r"room_count 9, boss_distance .*: [3-9] levels")).last
     title, count = spot.get_attribute("aria-label").split(": ")
-    spot.hover()
-    expect(cell.locator(".procgen-tip img").first).to_be_visible()
+    preview = cell.locator(".procgen-tip img").first
+    for _ in range(PATIENCE * 4):  # a widget above may grow, which moves the bin from under the pointer
+        spot.hover()
+        page.wait_for_timeout(250)
+        if preview.is_visible():
+            break
+    else:
+        pytest.fail("pointing at a bin shows no level")
     spot.click()
     expect(cell.locator(".procgen-note")).to_contain_text(title)
     says(picture(cell, 1), f"<{count}>")
