@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from procgen_lab.draw import png
 from procgen_lab.gallery import Gallery
 
-_BAR_WIDTH = 120
+_BAR_WIDTH = 100
 _BLUE, _GREY = "#3b8fd0", "#8c8c8c"
 
 
@@ -54,8 +54,17 @@ class Page:
         self._text.append(words)
         self._html.append(f"<p><b>{_as_html(words)}</b></p>" if bold else f"<p>{_as_html(words)}</p>")
 
-    def table(self, header: Sequence[str], rows: Sequence[Sequence[str | Bar]], words: Sequence[int] = (0,)) -> None:
-        """The columns of `words` are set to the left, and figures to the right. Plain text has no bars."""
+    def table(
+        self,
+        header: Sequence[str],
+        rows: Sequence[Sequence[str | Bar]],
+        words: Sequence[int] = (0,),
+        loose: Sequence[int] = (),
+    ) -> None:
+        """The columns of `words` are set to the left, and figures to the right. Plain text has no bars.
+
+        On a narrow page, figures take two lines only in the `loose` columns.
+        """
         lines = [header, *rows]
         widths = {i: max(len(line[i]) for line in lines) for i in range(len(header)) if isinstance(rows[0][i], str)}
         self._text += [
@@ -64,7 +73,7 @@ class Page:
         ]
 
         def cell(tag: str, column: int, content: str | Bar) -> str:
-            unbroken = column not in words and " to " not in content  # on a narrow page an interval takes two lines
+            unbroken = column not in (*words, *loose)
             style = f"text-align:{'left' if column in words else 'right'}{';white-space:nowrap' * unbroken}"
             return f'<{tag} style="{style}">{content.html() if isinstance(content, Bar) else _as_html(content)}</{tag}>'
 

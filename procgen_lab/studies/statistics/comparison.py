@@ -67,7 +67,7 @@ class Comparison(Shown):
         alike = (ranked["difference"] == 0) & (ranked.index != FAILURE_RATE)
         reach = max([1, *defined(ranked[["effect_low", "effect_high"]].abs().to_numpy().ravel())])
         header = ["", "effect", "95% interval", "", "size", self.a, self.b, "difference", "95% interval", "n", "p"]
-        page.table(header, [_line(row, reach) for row in ranked[~alike].itertuples()], words=(0, 4))
+        page.table(header, [_line(row, reach) for row in ranked[~alike].itertuples()], words=(0, 4), loose=(2, 8))
         if alike.any():
             page.say(f"The same mean in both: {listed(ranked.index[alike].tolist(), 20)}.")
         if undefined := self.table.index.difference(ranked.index, sort=False).tolist():
