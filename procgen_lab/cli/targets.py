@@ -4,6 +4,7 @@ import ast
 import contextlib
 import functools
 import importlib
+import importlib.util
 import inspect
 import re
 import sys
@@ -143,8 +144,9 @@ def _run(path: Path) -> ModuleType:
     source, name = path.read_bytes(), path.stem
     while name in sys.modules:
         name += "_"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
     sys.path.append(str(path.parent))
     with _reported(f"{path} does not load"):
         exec(compile(source, path, "exec"), vars(module))
