@@ -9,11 +9,11 @@ import numpy as np
 
 from procgen_lab.core.drawing import Drawing, Layer, Meaning, Placed, Symbol, Thing
 from procgen_lab.core.tiles import STANDARD, Point
-from procgen_lab.formats.disk import Request, read_text
+from procgen_lab.formats.disk import Request
 from procgen_lab.formats.godot_export import CELL, write
-from procgen_lab.formats.godot_nodes import Node, Resource, SceneReader, Transform, vector
+from procgen_lab.formats.godot_nodes import Node, SceneReader, Transform, vector
 from procgen_lab.formats.notes import LABEL, annotate, described, integers, parse, seed_in, tileset_name, typed
-from procgen_lab.formats.tscn import inside, sections, unquote
+from procgen_lab.formats.tscn import Section, inside, unquote
 
 __all__ = ["dumped", "read", "write"]
 
@@ -37,7 +37,7 @@ def read(request: Request) -> Iterator[Drawing]:
     notes = [parse(unquote(text)) for node in nodes if (text := node.properties.get(f"metadata/{LABEL}"))]
     if any(other["tileset"] != notes[0]["tileset"] for other in notes):
         raise ValueError("it instances exports whose tiles differ; load those one at a time")
-    sizes = {name: _tile_size(node.tileset, request) for name, node in chosen.items()}
+    sizes = {name: _tile_size(node.tileset and reader.contents(node.tileset), request) for name, node in chosen.items()}
     first = next(iter(chosen.values()), maps[0])
     grid, size = first.transform, next(filter(None, sizes.values()), None)
     size = size or (integers([notes[0]["tile_size"]] * 2, 2) if notes else None)
@@ -75,11 +75,8 @@ def _without_tileset(tilesets: Sequence[str], other_names: Sequence[str]) -> str
     return f"its TileSet was not found, so its objects are left out and its grid is taken to be square. {way_out}"
 
 
-def _tile_size(resource: Resource | None, request: Request) -> Point | None:
+def _tile_size(tileset: Section | None, request: Request) -> Point | None:
     """The size of a TileSet's cells, if it can be found."""
-    tileset = resource.section if resource else None
-    if resource and (file := resource.file):
-        tileset = sections(read_text(file))[-1] if file.suffix == ".tres" and file.is_file() else None
     if tileset and (shape := int(tileset.properties.get("tile_shape", 0))):
         name = {1: "isometric", 2: "half-offset"}.get(shape, "hexagonal")
         raise ValueError(f"its TileSet is {name}; square grids only")

@@ -81,6 +81,15 @@ class SceneReader:
     def __init__(self) -> None:
         self.missing: dict[str, None] = {}
         self._read: dict[Path, dict[str, Node]] = {}
+        self._resources: dict[Path, Section] = {}
+
+    def contents(self, resource: Resource) -> Section | None:
+        """A resource's properties, from its own file if it has one. None if that is missing or binary."""
+        if (file := resource.file) is None:
+            return resource.section
+        if file not in self._resources and file.suffix == ".tres" and file.is_file():
+            self._resources[file] = sections(read_text(file))[-1]
+        return self._resources.get(file)
 
     def nodes(self, file: Path) -> Iterator[Node]:
         """In the order of the tree, each with its place in the world and in the order of drawing."""
