@@ -149,7 +149,8 @@ def interpret(drawing: Drawing, legend: Legend) -> Block:
     if bare or any(None in layer.values() for layer in meanings):
         raise ValueError(_unknown(drawing, meanings, bare))
     for each in drawing.objects:
-        (thing, cell, area, _, irregular, *_), (tile, things) = each, legend.of_object(each, drawing)
+        thing, cell, area, irregular = each.thing, each.cell, each.area, each.irregular
+        tile, things = legend.of_object(each, drawing)
         if cell is None and (tile or any(other.kind in KINDS for other in things)):
             raise ValueError(f"{thing.kind!r} cannot be placed without the TileSet; give tile_size=, in pixels")
         if irregular and (tile or Thing("room") in things):

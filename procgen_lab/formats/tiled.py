@@ -173,8 +173,8 @@ def _object(entry: Tree, tree: Tree, referred: Callable[[str], Tree], offset: co
     half = complex(width / size[0], height / size[1]) / 2 * cmath.rect(1, angle)
     (left, columns), (top, rows) = _covered(x, abs(half.real)), _covered(y, abs(half.imag))
     irregular = any(map(entry.get, _IRREGULAR)) or bool(width and height and float(entry.get("rotation", 0)) % 90)
-    details = irregular, entry.get("name", ""), "" if any(names) else lacks
-    return Placed(thing, (math.floor(x), math.floor(y)), (left, top, columns, rows), "", *details)
+    cell, area = (math.floor(x), math.floor(y)), (left, top, columns, rows)
+    return Placed(thing, cell, area, irregular=irregular, name=entry.get("name", ""), lacks="" if any(names) else lacks)
 
 
 def _covered(middle: float, half: float) -> tuple[int, int]:
