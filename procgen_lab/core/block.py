@@ -151,9 +151,8 @@ class Block:
     def __getstate__(self) -> tuple[dict[str, Any], list[str]]:
         """Another process has to be told the names behind the codes."""
         used = np.arange(self.entities.shape[1]) < self.states["entities"][:, None]
-        return vars(self) | {"measured": {}, "as_level": None}, [
-            text_of(kind) for kind in np.unique(self.entities[used][:, KIND])
-        ]
+        kinds = [text_of(kind) for kind in np.unique(self.entities[used][:, KIND])]
+        return vars(self) | {"measured": {}, "as_level": None}, kinds
 
     def __setstate__(self, state: tuple[dict[str, Any], list[str]]) -> None:
         vars(self).update(state[0])
