@@ -123,12 +123,16 @@ def test_smooth_leaves_every_entity_within_reach(layout):
 
 
 @pytest.mark.parametrize("seeds", SEEDS)
-@pytest.mark.parametrize("layout", [g.rooms().retry(), g.bsp(), g.hilbert(), g.graph() | p.locks()], ids=repr)
-def test_smooth_keeps_a_dungeon_playable_but_for_shortcuts(layout, seeds):
+@pytest.mark.parametrize(
+    ("layout", "min_steps"),
+    [(g.rooms().retry(), 1), (g.bsp(), 12), (g.hilbert(), 12), (g.graph() | p.locks(), 12)],
+    ids=repr,
+)
+def test_smooth_keeps_a_dungeon_playable_but_for_shortcuts(layout, min_steps, seeds):
     """Two scattered layouts in 100,000 get a shortcut that brings the goal within 12 steps."""
     required = [
         *(check for check in checks.PLAYABLE if check.name != "boss_far"),
-        checks.boss_far(1),
+        checks.boss_far(min_steps),
         checks.no_soft_lock(),
     ]
     assert lab.study(layout | p.smooth(), seeds=seeds, checks=required).table["passed"].all()
